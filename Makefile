@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: figures test lint bench release-check
+
+figures: $(READY)
+	$(BIN)/ffcore reproduce
+
+test: $(READY)
+	$(BIN)/pytest --nbval --nbval-current-env --doctest-modules --doctest-glob='*.md' \
+		tests ffcore docs notebooks/*.ipynb
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+release-check: $(READY)
+	$(BIN)/pytest -m release tests
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "ffcore needs Python 3.11+")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@

@@ -1,0 +1,1 @@
+"""Measurements on real data. Each module rewrites its own tables in `docs/`."""

@@ -1,0 +1,39 @@
+"""Putting a benchmark's tables and plots into the docs."""
+
+import re
+import sys
+
+from ffcore import datasets, locations
+from ffcore.storage import atomic
+
+DOCS = locations.ROOT / "docs"
+
+
+def table(name, header, rows, page="results.md"):
+    """Print a Markdown table, and put it between the `<!-- name -->` marks of a page."""
+    lines = [header, ["---"] * len(header), *rows]
+    text = "".join("| " + " | ".join(map(str, line)) + " |\n" for line in lines)
+    print(text, flush=True)
+    mark, old = f"<!-- {name} -->\n", (DOCS / page).read_text(encoding="utf-8")
+    new, count = re.subn(f"{mark}.*?{mark}", lambda _: f"{mark}\n{text}\n{mark}", old, flags=re.S)
+    if count != 1:
+        raise ValueError(f"docs/{page} needs one pair of {mark.strip()} marks")
+    with atomic(DOCS / page) as scratch:
+        scratch.write_bytes(new.encode())
+
+
+def plot(name, fig):
+    with atomic(DOCS / "images" / name) as scratch:
+        fig.savefig(scratch, dpi=90, metadata={"Software": None})
+
+
+def run(*parts):
+    """Run the parts named on the command line, or all. One whose data is absent is skipped."""
+    named = {part.__name__: part for part in parts}
+    if unknown := set(sys.argv[1:]) - set(named):
+        sys.exit(f"there is no part {unknown.pop()}; choose from {', '.join(named)}")
+    for name in sys.argv[1:] or named:
+        try:
+            named[name]()
+        except datasets.DataUnavailable as error:
+            print(f"Skipped {name}: {error}")

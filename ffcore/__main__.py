@@ -1,0 +1,5 @@
+"""`python -m ffcore`."""
+
+from ffcore.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,102 @@
+"""The modes of a set of flows: their principal components (memo sections 3.1.1 and 4.2)."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ffcore.storage import PathLike, load_model, save_model
+
+
+@dataclass(frozen=True, eq=False)
+class FlowBasis:
+    """A linear model of change: a flow is `mean` plus a weighted sum of `components`.
+
+    Attributes:
+        components: K orthonormal flows, `(K, *flow shape)`, strongest first.
+        variances: the mean square of each one's coefficient over the training flows.
+        mean: the flow at which all coefficients are zero.
+        total_variance: the same mean square, summed over every direction.
+    """
+
+    components: np.ndarray
+    variances: np.ndarray
+    mean: np.ndarray
+    total_variance: float
+
+    def __post_init__(self) -> None:
+        if self.components.shape != (*self.variances.shape, *self.mean.shape):
+            raise ValueError("the shapes of components, variances and mean do not agree")
+
+    @classmethod
+    def learn(
+        cls, flows: Iterable[ArrayLike], *, n_modes: int | None = None, centre: bool = True
+    ) -> Self:
+        """Principal component analysis of flows that share one grid.
+
+        Args:
+            flows: `FeatureFlow`s or arrays of displacements.
+            n_modes: the most modes to keep. Directions with no variance are never kept.
+            centre: subtract the mean flow. Without it the origin is "no change".
+        """
+        if n_modes is not None and n_modes < 1:
+            raise ValueError(f"n_modes must be at least 1, not {n_modes}")
+        arrays = [np.asarray(flow) for flow in flows]
+        if len(shapes := {array.shape for array in arrays}) != 1:
+            raise ValueError(f"flows must be one or more of one shape, not of {sorted(shapes)}")
+        data = np.array(arrays, dtype=float).reshape(len(arrays), -1)
+        if not np.isfinite(data).all():
+            raise ValueError("flows hold NaN or infinity")
+        floor = 1e-24 * np.vdot(data, data)
+        mean = data.mean(axis=0) if centre else np.zeros(data.shape[1])
+        data -= mean
+
+        wide = len(data) < data.shape[1]  # decompose whichever Gram matrix is smaller
+        energy, vectors = np.linalg.eigh(data @ data.T if wide else data.T @ data)
+        kept = np.flatnonzero(energy > max(1e-12 * energy[-1], floor))[::-1][:n_modes]
+        components = vectors[:, kept].T
+        if wide:
+            components = components @ data / np.sqrt(energy[kept, None])
+        # A mode's sign is arbitrary: fix it so that results are the same on every machine.
+        components *= np.where((components**3).sum(axis=1, keepdims=True) < 0, -1, 1)
+        return cls(
+            components.reshape(-1, *arrays[0].shape),
+            energy[kept] / len(data),
+            mean.reshape(arrays[0].shape),
+            float(energy.sum() / len(data)),
+        )
+
+    def __len__(self) -> int:
+        return len(self.components)
+
+    @property
+    def explained(self) -> np.ndarray:
+        """Each mode's share of the total variance."""
+        return self.variances / self.total_variance
+
+    def project(self, flow: ArrayLike) -> np.ndarray:
+        """The `(..., K)` coefficients of one flow, or of a stack of them."""
+        vectors, rank = np.asarray(flow), self.mean.ndim
+        if vectors.shape[-rank:] != self.mean.shape:
+            raise ValueError(f"flow must be {self.mean.shape}, not {vectors.shape}")
+        return np.tensordot(vectors - self.mean, np.moveaxis(self.components, 0, -1), axes=rank)
+
+    def synthesise(self, coefficients: ArrayLike) -> np.ndarray:
+        """The displacements for `(..., k)` coefficients of the first k modes."""
+        weights = np.atleast_1d(coefficients)
+        if weights.shape[-1] > len(self):
+            raise ValueError(f"{weights.shape[-1]} coefficients, but only {len(self)} modes")
+        return self.mean + np.tensordot(weights, self.components[: weights.shape[-1]], axes=1)
+
+    def save(self, path: PathLike) -> None:
+        """Write the basis to `path` as an `.npz`."""
+        save_model(path, "FlowBasis", vars(self))
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read a basis that `save` wrote."""
+        with load_model(path, "FlowBasis") as saved:
+            total = float(saved["total_variance"])
+            return cls(saved["components"], saved["variances"], saved["mean"], total)

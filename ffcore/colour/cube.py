@@ -1,0 +1,54 @@
+"""The `.cube` format for 3-D colour look-up tables: keywords, then rows with red varying fastest."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from ffcore.colour.lattice import MAX_SIZE
+from ffcore.storage import PathLike, atomic
+
+
+def write(path: PathLike, table: np.ndarray, low: np.ndarray, high: np.ndarray, title: str) -> None:
+    """Write an `(n, n, n, 3)` table, indexed `[r, g, b]`, that spans `low` to `high`."""
+    plain = re.sub(r'[^ !$-\[\]-~]', "_", title)[:200]  # printable ASCII, less " # and \
+    header = [f'TITLE "{plain}"', f"LUT_3D_SIZE {len(table)}"]
+    if low.any() or (high != 1).any():
+        for name, corner in (("DOMAIN_MIN", low), ("DOMAIN_MAX", high)):
+            header.append(" ".join([name, *(f"{value:.6f}" for value in corner)]))
+    rows = table.transpose(2, 1, 0, 3).reshape(-1, 3).round(6) + 0.0  # so that none reads -0
+    with atomic(path) as scratch, scratch.open("wb") as file:
+        np.savetxt(file, rows, fmt="%.6f", header="\n".join(header), comments="")
+
+
+def read(path: PathLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The table, indexed `[r, g, b]`, and the low and high corners of its domain."""
+    keywords, rows = {}, []
+    with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
+        for line in file:
+            text = line.partition("#")[0].strip()
+            if text[:1].isalpha():
+                name, *values = text.split()
+                keywords[name.upper()] = values
+            elif text:
+                rows.append(text)
+    try:
+        if "LUT_1D_SIZE" in keywords:
+            raise ValueError("it holds a 1-D table, and only 3-D ones are supported")
+        if not keywords.get("LUT_3D_SIZE"):
+            raise ValueError("it has no LUT_3D_SIZE line")
+        if not 2 <= (size := int(keywords["LUT_3D_SIZE"][0])) <= MAX_SIZE:
+            raise ValueError(f"LUT_3D_SIZE must be 2 to {MAX_SIZE}, not {size}")
+        if len(rows) != size**3:
+            raise ValueError(f"it has {len(rows)} rows of numbers, not {size}^3 = {size**3}")
+        table = np.loadtxt(rows)
+        if table.shape[1:] != (3,) or not np.isfinite(table).all():
+            raise ValueError("each row must be three finite numbers")
+        least, most = keywords.get("LUT_3D_INPUT_RANGE", ["0", "1"])
+        low = np.array(keywords.get("DOMAIN_MIN", [least] * 3), dtype=float)
+        high = np.array(keywords.get("DOMAIN_MAX", [most] * 3), dtype=float)
+        if not (low.shape == high.shape == (3,) and all(low < high) and np.isfinite(high - low).all()):
+            raise ValueError("DOMAIN_MIN and DOMAIN_MAX must be three numbers each, and MIN the lower")
+    except ValueError as error:
+        raise ValueError(f"cannot read {path} as a .cube LUT: {error}") from error
+    return table.reshape(size, size, size, 3).transpose(2, 1, 0, 3), low, high

@@ -1,0 +1,106 @@
+"""Matching one image's colours to another's."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ffcore import images
+from ffcore.basis import FlowBasis
+from ffcore.colour.eigenflows import checked_basis, mode_effects
+from ffcore.colour.flow import ColourFlow, cube_axes
+from ffcore.colour.lattice import interpolation_matrix
+from ffcore.colour.pairs import known_pixels
+from ffcore.colour.posterior import Evidence, Residual, group_colours, infer
+from ffcore.colour.tones import keep_order
+from ffcore.field import grid_nodes
+
+SIZE = 33  # nodes a side: the usual size of a LUT
+_PIXELS = 30_000  # more would not change the fit
+
+
+def match(
+    source: ArrayLike,
+    target: ArrayLike,
+    *,
+    mask: ArrayLike | None = None,
+    basis: FlowBasis | None = None,
+    n_modes: int | None = None,
+) -> ColourFlow:
+    """The flow that best turns the source's colours into those of an aligned target.
+
+    By default it is the most probable flow under the eigenflow prior, from one known pixel up.
+    Clipped pixels count as bounds, and pixels that no common flow explains (something moved)
+    hardly count. Colours that the source lacks follow the prior, and keep their order of tone.
+
+    Args:
+        mask: `(H, W)`, True where the target is known. The rest of it is never read.
+        basis: the eigenflows; by default, the shipped ones.
+        n_modes: instead, the memo's plain least squares on this many eigenflows.
+    """
+    basis = checked_basis(basis, n_modes)
+    pixels = known_pixels(source, target, mask, limit=_PIXELS)
+    before, after = (images.to_unit(colours, float).clip(0, 1) for colours in pixels)
+    if n_modes is not None:
+        effects = mode_effects(basis.components[:n_modes], before).reshape(-1, n_modes)
+        change = after - before - mode_effects(basis.mean[None], before)[..., 0]
+        weights = np.linalg.lstsq(effects, change.ravel())[0]
+        return ColourFlow.from_vectors(basis.synthesise(weights))
+
+    table = _most_probable(before, after, _prior_modes(basis))
+    if not np.ptp(before, axis=1).any() and not np.ptp(after, axis=1).any():
+        greys = np.einsum("iiic->ic", table)  # grey to grey must stay exactly neutral
+        greys[:] = greys.mean(axis=1, keepdims=True)
+    return ColourFlow.from_vectors(table - grid_nodes(cube_axes(SIZE)))
+
+
+def _prior_modes(basis: FlowBasis) -> np.ndarray:
+    """Flows whose coefficients have unit variance.
+
+    Beside the eigenflows come haze, a loss of contrast and a loss of saturation: what is left to
+    predict when two shots are only loosely related.
+    """
+    nodes = grid_nodes(cube_axes(len(basis.mean)))
+    veils = np.vstack([0.02 * np.eye(3), np.full(3, 0.05)])[:, None, None, None] + 0 * nodes
+    fades = 0.1 * np.array([nodes - 0.5, nodes - nodes.mean(axis=3, keepdims=True)])
+    eigenflows = basis.components * np.sqrt(basis.variances).reshape(-1, 1, 1, 1, 1)
+    return np.concatenate([eigenflows, veils, fades])
+
+
+def _most_probable(before: np.ndarray, after: np.ndarray, modes: np.ndarray) -> np.ndarray:
+    """The table of output colours: reweighted fits of the modes alone, then with the residual.
+
+    The modes go first because they are too stiff to follow something that moved.
+    """
+    axes = cube_axes(SIZE)
+    nodes = grid_nodes(axes)
+    groups = group_colours(before)
+    colours = np.stack([np.bincount(groups, c) / np.bincount(groups) for c in before.T], axis=1)
+    effects, residual = mode_effects(modes, colours), Residual(colours, axes[0])
+    at_pixels, at_groups = interpolation_matrix(before, SIZE), interpolation_matrix(colours, SIZE)
+    at_nodes = interpolation_matrix(nodes.reshape(-1, 3), modes.shape[1])
+    table, trust = nodes.reshape(-1, 3), np.ones(len(before))
+    for step in range(4):
+        errors = after - at_pixels @ table
+        errors[((after >= 254 / 255) & (errors < 0)) | ((after <= 0) & (errors > 0))] = 0
+        if step:
+            trust = _trust(before, after, errors)
+        evidence = Evidence.pool(groups, colours, at_groups @ table - colours, errors, trust)
+        coefficients, correction = infer(evidence, effects, residual if step >= 2 else None)
+        vectors = at_nodes @ np.tensordot(coefficients, modes, 1).reshape(-1, 3)
+        table = (nodes + correction).reshape(-1, 3) + vectors
+    return keep_order(table.reshape(nodes.shape), (trust @ at_pixels).reshape(nodes.shape[:3]))
+
+
+def _trust(before: np.ndarray, after: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """Near 1 for ordinary errors and near 0 for gross ones, such as where something moved.
+
+    A change of shading can upset a whole band of brightness. So along a colour's own direction,
+    an error is gross only if it is also large for its band.
+    """
+    own = (after + 0.02) / np.linalg.norm(after + 0.02, axis=1, keepdims=True)
+    size, shading = np.linalg.norm(errors, axis=1), np.abs((errors * own).sum(axis=1))
+    usual = np.quantile(size, 0.8) + 0.5 / 255
+    bands, extra = (np.sqrt(before.mean(axis=1)) * 6).astype(int), np.zeros(len(size))
+    for band in np.unique(bands):
+        extra[bands == band] = max(np.quantile(shading[bands == band], 0.7) - usual, 0)
+    excess = (shading / (usual + extra)) ** 2 + (size**2 - shading**2) / (usual + 0.3 * extra) ** 2
+    return 1 / (1 + (excess / 3**2) ** 2) + 1e-6

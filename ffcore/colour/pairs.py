@@ -1,0 +1,54 @@
+"""Which pixels of two aligned images count as evidence."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ffcore import images
+
+
+def known_pixels(
+    source: ArrayLike, target: ArrayLike, mask: ArrayLike | None = None, *, limit: int | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `(N, 3)` colours before and after, each in its image's type.
+
+    Pixels outside `mask` are never read, and those less than half opaque do not count.
+
+    Args:
+        limit: take a fixed pseudo-random sample of at most this many.
+    """
+    first, second = images.as_array(source, "source"), images.as_array(target, "target")
+    images.check_aligned(first, second)
+    known = visible(first, second, mask)
+    index = None if known is None else np.flatnonzero(known)
+    count = first.shape[0] * first.shape[1] if index is None else len(index)
+    if not count:
+        raise ValueError("no pixel is known: the mask is empty, or the images are transparent")
+    if limit is not None and count > limit:
+        sample = np.sort(np.random.default_rng(0).choice(count, limit, replace=False))
+        index = sample if index is None else index[sample]
+    if index is None:
+        before, after = images.rgb(first).reshape(-1, 3), images.rgb(second).reshape(-1, 3)
+    else:
+        where = np.divmod(index, first.shape[1])
+        before, after = images.rgb(first)[where], images.rgb(second)[where]
+    images.check_values(first if limit and mask is None else before, "source")
+    images.check_values(second if limit and mask is None else after, "target")
+    return before, after
+
+
+def visible(first: np.ndarray, second: np.ndarray, mask: ArrayLike | None) -> np.ndarray | None:
+    """Where `mask` holds and both images are opaque; None if that is everywhere."""
+    known = None if mask is None else np.asarray(mask).astype(bool, copy=False)
+    if known is not None and known.shape != first.shape[:2]:
+        raise ValueError(f"mask must be {first.shape[:2]}, like the images, not {known.shape}")
+    for image in (first, second):
+        if (opacity := images.alpha(image)) is not None:
+            opaque = opacity >= images.white_level(image.dtype) / 2
+            known = opaque if known is None else known & opaque
+    return known
+
+
+def rms_error(first: ArrayLike, second: ArrayLike, mask: ArrayLike | None = None) -> float:
+    """The root mean square difference per channel, in levels of 255."""
+    a, b = (images.to_unit(pixels, float) for pixels in known_pixels(first, second, mask))
+    return 255 * float(np.sqrt(np.mean((a - b) ** 2)))

@@ -1,0 +1,23 @@
+"""Where the shipped notebooks and data are, and where downloads and results are kept."""
+
+import os
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent
+IN_CHECKOUT = not (PACKAGE / "bundled").is_dir()
+ROOT = PACKAGE.parent if IN_CHECKOUT else PACKAGE / "bundled"
+NOTEBOOKS = ROOT / "notebooks"
+DATA = ROOT / "data"
+
+
+def from_environment(name: str) -> Path | None:
+    """The absolute path that an environment variable names, if it is set."""
+    value = os.environ.get(name)
+    return Path(value).expanduser().resolve() if value else None
+
+
+def cache_folder() -> Path:
+    """`FFCORE_CACHE`, or the user's cache folder."""
+    import pooch
+
+    return from_environment("FFCORE_CACHE") or Path(pooch.os_cache("ffcore"))

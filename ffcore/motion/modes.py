@@ -1,0 +1,102 @@
+"""Modes of image motion, learned from video with no knowledge of geometry (memo section 3.1)."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ffcore import images
+from ffcore.basis import FlowBasis
+from ffcore.compute import spread
+from ffcore.field import FeatureFlow
+from ffcore.motion.clusters import peel
+from ffcore.motion.optical import Method, correspondences
+
+WORKING_SIZE = 320  # larger frames are shrunk to this
+NODES = 16  # along the frame's longer side
+_STILL = 0.04  # RMS motion, in working pixels, that noise alone can give
+_FAINTEST = 0.025**2  # the least share of the variance that counts as a mode
+_CUT = 0.8  # frames that correlate less than this, once matched, are of different shots
+
+
+@dataclass(frozen=True, eq=False)
+class MotionModes:
+    """The common ways in which a video's picture moves.
+
+    Attributes:
+        cluster_means: `(K, h, w, 2)`, each of norm 1.
+        basis: the principal flows.
+    """
+
+    cluster_means: np.ndarray
+    basis: FlowBasis
+
+    @property
+    def components(self) -> np.ndarray:
+        """The principal flows, `(K, h, w, 2)`, strongest first."""
+        return self.basis.components
+
+
+def learn_modes(
+    frames: Iterable[ArrayLike], *, n_clusters: int = 16, method: Method = "dis", seed: int = 0
+) -> MotionModes:
+    """Cluster and analyse the flows between successive frames. Frames are read one at a time."""
+    return find_modes(video_flows(frames, method=method), n_clusters=n_clusters, seed=seed)
+
+
+def video_flows(frames: Iterable[ArrayLike], *, method: Method = "dis") -> np.ndarray:
+    """The flows between successive frames on a coarse grid, `(N, h, w, 2)`, in working pixels.
+
+    Pairs that span a cut are left out, and so are pairs in which nothing moves.
+    """
+    small = (
+        images.grey8(images.shrink(images.as_image(frame, "a frame"), WORKING_SIZE))
+        for frame in frames
+    )
+    flows = list(spread(partial(_pair_flow, method=method), pairwise(small)))
+    if len(flows) < 2:
+        raise ValueError("too few frames: learning modes takes at least 3")
+    moving = [flow for flow in flows if flow is not None and np.sqrt((flow**2).mean()) > _STILL]
+    if len(moving) < 2:
+        raise ValueError("no motion to learn: the camera is still, or the frames are unrelated")
+    return np.array(moving)
+
+
+def find_modes(flows: np.ndarray, *, n_clusters: int = 16, seed: int = 0) -> MotionModes:
+    """The cluster means and principal components of `(N, h, w, 2)` flows.
+
+    Fast flows are scaled down first, so that a few jolts do not decide the modes.
+    """
+    if n_clusters < 1:
+        raise ValueError(f"n_clusters must be at least 1, not {n_clusters}")
+    speeds = np.sqrt((flows**2).mean(axis=(1, 2, 3), keepdims=True))
+    evened = flows * (2 * np.median(speeds) / (speeds + np.median(speeds)))
+    basis = FlowBasis.learn(evened, n_modes=12, centre=False)
+    audible = basis.variances / flows[0].size > (_STILL / 2) ** 2
+    count = max(1, np.count_nonzero(audible & (basis.explained > _FAINTEST)))
+    basis = replace(basis, components=basis.components[:count], variances=basis.variances[:count])
+    means = peel(basis.project(evened), n_clusters, seed=seed)
+    return MotionModes(basis.synthesise(means), basis)
+
+
+def _pair_flow(pair: tuple[np.ndarray, np.ndarray], method: Method) -> np.ndarray | None:
+    before, after = correspondences(*pair, method=method)
+    size = np.array(pair[0].shape[::-1])
+    seen = ((after >= 0) & (after <= size - 1)).all(axis=1)
+    if seen.sum() < len(seen) / 2:
+        return None
+    before, after = before[seen], after[seen]
+    first, second = (
+        cv2.blur(frame, (5, 5))[tuple(np.rint(points).astype(int).T[::-1])].astype(float)
+        for frame, points in zip(pair, (before, after), strict=True)
+    )
+    if min(first.std(), second.std()) < 1 or np.corrcoef(first, second)[0, 1] < _CUT:
+        return None
+    step = size.max() / NODES
+    counts = np.maximum(np.rint(size / step), 2).astype(int)
+    axes = [(side - 1) / 2 + step * (np.arange(n) - (n - 1) / 2) for side, n in zip(size, counts, strict=True)]
+    return FeatureFlow.estimate(before, after, axes=axes, sigma=0.6 * step).vectors.swapaxes(0, 1)

@@ -1,0 +1,32 @@
+"""Attribute flow: align a drawing to cluttered edges with a linear programme, and detect it."""
+
+from ffcore.files import read_drawing
+from ffcore.shape.alignment import Alignment, align
+from ffcore.shape.contours import Contours, trace
+from ffcore.shape.deform import Flow, solve_flow
+from ffcore.shape.detector import Detector
+from ffcore.shape.edges import find_edges
+from ffcore.shape.model import Model
+from ffcore.shape.poses import affine_pose, into_box
+from ffcore.shape.programme import Settings
+from ffcore.shape.scoring import Ranking
+from ffcore.shape.segments import find_segments, segment_borders
+
+__all__ = [
+    "Alignment",
+    "Contours",
+    "Detector",
+    "Flow",
+    "Model",
+    "Ranking",
+    "Settings",
+    "affine_pose",
+    "align",
+    "find_edges",
+    "find_segments",
+    "into_box",
+    "read_drawing",
+    "segment_borders",
+    "solve_flow",
+    "trace",
+]

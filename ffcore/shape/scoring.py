@@ -1,0 +1,125 @@
+"""How detections and outlines are scored against the truth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
+
+from ffcore.compute import compiled
+
+
+@compiled
+def bounding_box(points: np.ndarray) -> np.ndarray:
+    """`(x0, y0, x1, y1)` around `(N, 2)` points."""
+    box = np.array([np.inf, np.inf, -np.inf, -np.inf])
+    for n in range(len(points)):
+        for d in range(2):
+            box[d], box[d + 2] = min(box[d], points[n, d]), max(box[d + 2], points[n, d])
+    return box
+
+
+def area(boxes: np.ndarray) -> np.ndarray:
+    """The areas of `(..., 4)` boxes."""
+    return (boxes[..., 2:] - boxes[..., :2]).prod(axis=-1)
+
+
+def iou(first: ArrayLike, second: ArrayLike) -> np.ndarray:
+    """Intersection over union of each of `(n, 4)` boxes with each of `(m, 4)`, as `(n, m)`."""
+    a, b = np.reshape(first, (-1, 1, 4)), np.reshape(second, (1, -1, 4))
+    sides = np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
+    shared = sides.clip(0).prod(axis=2)
+    return shared / np.maximum(area(a) + area(b) - shared, 1e-12)
+
+
+def suppress(
+    boxes: np.ndarray, scores: np.ndarray, overlap: float, limit: int | None = None
+) -> list[int]:
+    """Indices, best first, of the boxes that no better kept box overlaps by more than `overlap`."""
+    left, kept = np.argsort(-scores, kind="stable"), list[int]()
+    while len(left) and len(kept) != limit:
+        kept.append(int(left[0]))
+        left = left[1:][iou(boxes[left[0]], boxes[left[1:]])[0] <= overlap]
+    return kept
+
+
+def match_boxes(boxes: ArrayLike, scores: ArrayLike, truth: ArrayLike) -> np.ndarray:
+    """For each detection in one image, the true box that it finds, or -1.
+
+    Best first, a detection takes the true box that it overlaps most, if the IoU is at least 0.5
+    and that box is still free.
+    """
+    overlaps = iou(boxes, truth)
+    found = np.full(len(overlaps), -1)
+    if overlaps.size:
+        for i in np.argsort(-np.asarray(scores), kind="stable"):
+            best = overlaps[i].argmax()
+            if overlaps[i, best] >= 0.5 and best not in found:
+                found[i] = best
+    return found
+
+
+def boundary_agreement(outline: np.ndarray, truth: np.ndarray, tolerance: float) -> tuple[float, float]:
+    """Coverage and precision: the share of each `(N, 2)` outline that lies near the other."""
+    coverage = np.mean(KDTree(outline).query(truth)[0] <= tolerance)
+    return float(coverage), float(np.mean(KDTree(truth).query(outline)[0] <= tolerance))
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Every detection of one class over a set of images, best first.
+
+    Attributes:
+        scores, hits, images: each detection's score, whether it is right, and its image's index.
+        n_true: the number of true boxes in each image.
+    """
+
+    scores: np.ndarray
+    hits: np.ndarray
+    images: np.ndarray
+    n_true: np.ndarray
+
+    @classmethod
+    def of(
+        cls, boxes: Sequence[ArrayLike], scores: Sequence[ArrayLike], truth: Sequence[ArrayLike]
+    ) -> Self:
+        """Rank detections, given each image's `(n, 4)` boxes, their scores and its true boxes."""
+        found = [match_boxes(*image) for image in zip(boxes, scores, truth, strict=True)]
+        n_true = np.array([np.size(true) // 4 for true in truth])
+        if not n_true.any():
+            raise ValueError("there are no true boxes, so recall is undefined")
+        hits, every = np.concatenate(found) >= 0, np.concatenate(scores).astype(float)
+        images = np.repeat(np.arange(len(found)), [len(image) for image in found])
+        order = np.lexsort([hits, -every])  # a tie earns nothing: misses go first
+        return cls(every[order], hits[order], images[order], n_true)
+
+    def curve(self, weights: ArrayLike = 1) -> tuple[np.ndarray, np.ndarray]:
+        """Recall and precision after each detection, counting image i `weights[i]` times."""
+        counts = np.broadcast_to(weights, self.n_true.shape)
+        right = np.cumsum(counts[self.images] * self.hits)
+        return right / (counts @ self.n_true), right / np.cumsum(counts[self.images]).clip(1e-12)
+
+    def average_precision(self, weights: ArrayLike = 1) -> float:
+        """The area under the all-point interpolated precision-recall curve.
+
+        >>> box, elsewhere = [0, 0, 9, 9], [20, 20, 29, 29]
+        >>> Ranking.of([[elsewhere, box]], [[2, 1]], [[box]]).average_precision()
+        0.5
+        """
+        recall, precision = self.curve(weights)
+        return float(np.diff(recall, prepend=0) @ np.maximum.accumulate(precision[::-1])[::-1])
+
+    def detection_rate(self, false_positives_per_image: float) -> float:
+        """The recall reached within a budget of false positives."""
+        within = np.cumsum(~self.hits) <= false_positives_per_image * len(self.n_true)
+        return float(self.hits[within].sum() / self.n_true.sum())
+
+    def bootstrap(self, n: int = 1000, *, seed: int = 0) -> np.ndarray:
+        """The AP of `n` resamplings of the images, those with and without the class apart."""
+        rng, weights = np.random.default_rng(seed), np.zeros((n, len(self.n_true)))
+        for group in (self.n_true > 0, self.n_true == 0):
+            if size := int(group.sum()):
+                weights[:, group] = rng.multinomial(size, np.full(size, 1 / size), n)
+        return np.array([self.average_precision(row) for row in weights])

@@ -1,0 +1,72 @@
+import cv2
+import numpy as np
+import pytest
+
+import ffcore
+from ffcore import datasets, motion, scenes
+from ffcore.motion import affine
+
+TEXTURE = scenes.photo("gravel")
+
+
+def shifted(dx, dy=0.0):
+    return cv2.warpAffine(TEXTURE, np.array([[1, 0, dx - 150], [0, 1, dy - 150]], float), (160, 128))
+
+
+@pytest.mark.parametrize(("method", "limit"), [("dis", 0.2), ("template", 0.8)])
+def test_flow_in_the_room_is_near_the_true_flow(method, limit):
+    room = scenes.RoomVideo()
+    flow, truth = motion.optical_flow(room[5], room[6], method=method), room.true_flow(5)
+    assert np.linalg.norm(truth, axis=2).mean() > 3
+    assert np.linalg.norm(flow - truth, axis=2).mean() < limit
+
+
+def test_block_matching_agrees_with_opencv():
+    room = scenes.RoomVideo()
+    first, second = (ffcore.images.grey8(room[i]) for i in (40, 42))
+    before, after = motion.match_blocks(first, second, refine=False)
+    for (x, y), found in zip((before - 7.5).astype(int), after - 7.5, strict=True):
+        left, top = max(x - 12, 0), max(y - 12, 0)
+        window, block = second[top : y + 28, left : x + 28], first[y : y + 16, x : x + 16]
+        costs = cv2.matchTemplate(window, block, cv2.TM_SQDIFF)
+        assert costs[int(found[1]) - top, int(found[0]) - left] <= costs.min() + 2  # its rounding
+
+
+def test_affine_names():
+    flows = affine.affine_flows(6, 8)
+    assert affine.describe(-3 * flows[2]) == ("roll", pytest.approx(1), pytest.approx(1))
+    bent = np.zeros((6, 8, 2))
+    bent[..., 0] = (-1.0) ** np.indices((6, 8)).sum(axis=0) / np.sqrt(48)  # orthogonal to all six
+    assert affine.describe(flows[0] + bent) == ("x shift", pytest.approx(0.5**0.5), pytest.approx(0.5))
+    assert np.allclose(affine.share_held(flows[:2]), [1, 1, 0, 0, 0, 0])
+
+
+def test_weak_motions_are_found_under_a_strong_pan():
+    rng = np.random.default_rng(0)
+    flows = np.tensordot(rng.laplace(size=(600, 4)) * [50, 30, 8, 5], affine.affine_flows(9, 12)[:4], 1)
+    modes = motion.find_modes(flows + rng.normal(0, 0.01, flows.shape))
+    assert len(modes.components) == 4 and len(modes.cluster_means) <= 16
+    assert affine.cosines(modes.cluster_means).max(axis=0)[:4].min() > 0.9
+
+
+def test_a_pan_with_repeats_and_a_cut_gives_only_a_pan():
+    frames = [shifted(dx) for dx in 40 * np.sin(np.arange(60) / 9) for _ in range(2)]
+    frames[50:50] = [scenes.photo("coffee")[:128, :160]] * 3
+    modes = motion.learn_modes(iter(frames))
+    for fields in (modes.components, modes.cluster_means):
+        assert affine.cosines(fields)[:, 0].min() > 0.99
+
+
+def test_videos_with_nothing_to_learn_say_why():
+    with pytest.raises(ValueError, match="too few frames"):
+        motion.learn_modes([shifted(0)])
+    with pytest.raises(ValueError, match="still"):
+        motion.learn_modes(scenes.relight(shifted(0), seed=seed) for seed in range(20))
+    with pytest.raises(ValueError, match="same size"):
+        motion.optical_flow(TEXTURE, TEXTURE[1:])
+
+
+def test_the_kitchen():
+    modes = motion.learn_modes(ffcore.read_video(datasets.real_data("video/kitchen.mp4")))
+    assert affine.share_held(modes.components[:6])[:4].min() >= 0.95
+    assert affine.cosines(modes.cluster_means).max(axis=0)[:4].min() >= 0.85
