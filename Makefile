@@ -16,6 +16,11 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+bench: $(READY)
+	$(BIN)/python -m benchmarks.motion
+	$(BIN)/python -m benchmarks.colour
+	$(BIN)/python -m benchmarks.shape
+
 release-check: $(READY)
 	$(BIN)/pytest -m release tests
 

@@ -35,7 +35,11 @@ def scene_pairs(name):
     rng = np.random.default_rng(1)
     for index, folder in enumerate(sorted(datasets.real_data(f"lighting/{name}").iterdir())):
         frames = ffcore.read_video(folder)
-        pairs = [(i, j) for i, j in permutations(range(len(frames)), 2) if name != "exposures" or abs(i - j) <= 2]
+        pairs = [
+            (i, j)
+            for i, j in permutations(range(len(frames)), 2)
+            if name != "exposures" or abs(i - j) <= 2
+        ]
         for i, j in rng.permutation(pairs)[:PAIRS]:
             yield held_out(index), images.rgb(frames[i]), images.rgb(frames[j])
 
@@ -61,7 +65,10 @@ for terms in (4, 5, 7, 8, 10, 11, 14, 16, 17, 19, 20, 22, 35):
 for degree in (2, 3, 4):
     for root in (False, True):
         PEERS[f"Finlayson {'root ' * root}{degree}"] = partial(
-            by_colour_science, method="Finlayson 2015", degree=degree, root_polynomial_expansion=root
+            by_colour_science,
+            method="Finlayson 2015",
+            degree=degree,
+            root_polynomial_expansion=root,
         )
 OURS = {
     "ours": lambda a, b, c: colour.match(a, b).apply(c),
@@ -75,7 +82,9 @@ def matching():
         for kept_out, source, target in scene_pairs(name):
             before, after = (image.reshape(1, -1, 3) / 255 for image in (source, target))
             for known in (8, 8, 8, 5000):
-                fit, test = np.split(rng.choice(before.shape[1], known + 4000, replace=False), [known])
+                fit, test = np.split(
+                    rng.choice(before.shape[1], known + 4000, replace=False), [known]
+                )
                 for method, function in (OURS | PEERS).items():
                     result = function(before[:, fit], after[:, fit], before[:, test]).clip(0, 1)
                     for part in ("all", "held out")[: 1 + kept_out]:
@@ -85,18 +94,49 @@ def matching():
     for part in ("all", "held out"):
         few_ratios, many_ratios = [], []
         for name in SETS:
-            few, many = ({m: np.mean(e) for m, e in errors[part, name, n].items()} for n in (8, 5000))
+            few, many = (
+                {m: np.mean(e) for m, e in errors[part, name, n].items()} for n in (8, 5000)
+            )
             best_few, best_many = min(PEERS, key=few.get), min(PEERS, key=many.get)
             floor = many[best_many]
             few_ratios.append((few["ours"] - floor) / (few[best_few] - floor))
             many_ratios.append(many["ours"] / floor)
-            few_rows.append([part, name, f"{few['ours']:.1f}", f"{few[best_few]:.1f} ({best_few})", f"{few_ratios[-1]:.2f}"])
-            classic = (f"{many[m]:.1f}" for m in ("diagonal", "linear", "9 modes", "match_histograms"))
-            many_rows.append([part, name, *classic, f"{floor:.1f} ({best_many})", f"{many['ours']:.1f}", f"{many_ratios[-1]:.2f}"])
+            few_rows.append(
+                [
+                    part,
+                    name,
+                    f"{few['ours']:.1f}",
+                    f"{few[best_few]:.1f} ({best_few})",
+                    f"{few_ratios[-1]:.2f}",
+                ]
+            )
+            classic = (
+                f"{many[m]:.1f}" for m in ("diagonal", "linear", "9 modes", "match_histograms")
+            )
+            many_rows.append(
+                [
+                    part,
+                    name,
+                    *classic,
+                    f"{floor:.1f} ({best_many})",
+                    f"{many['ours']:.1f}",
+                    f"{many_ratios[-1]:.2f}",
+                ]
+            )
         few_rows.append([part, "**mean**", "", "", f"**{np.mean(few_ratios):.2f}**"])
         many_rows.append([part, "**mean**", *[""] * 6, f"**{np.mean(many_ratios):.2f}**"])
     report.table("few", ["Scenes", "Set", "`match`", "Best peer", "Excess ratio"], few_rows)
-    header = ["Scenes", "Set", "Diagonal", "Linear", "9 eigenflows", "Histograms", "Best peer", "`match`", "Ratio"]
+    header = [
+        "Scenes",
+        "Set",
+        "Diagonal",
+        "Linear",
+        "9 eigenflows",
+        "Histograms",
+        "Best peer",
+        "`match`",
+        "Ratio",
+    ]
     report.table("many", header, many_rows)
 
 
@@ -104,11 +144,15 @@ def local():
     folder, rng, errors = datasets.real_data("shadows"), np.random.default_rng(0), []
     methods = {
         "patchwise linear": colour.patchwise_linear,
-        "9 eigenflows, separate patches": lambda *a, **k: colour.match_locally(*a, layout="patches", **k).image,
+        "9 eigenflows, separate patches": lambda *a, **k: (
+            colour.match_locally(*a, layout="patches", **k).image
+        ),
         "9 eigenflows, interpolated (default)": lambda *a, **k: colour.match_locally(*a, **k).image,
     }
     for path in sorted((folder / "shadow").iterdir()):
-        dark, lit = (images.shrink(ffcore.read_image(p), 320) for p in (path, folder / "free" / path.name))
+        dark, lit = (
+            images.shrink(ffcore.read_image(p), 320) for p in (path, folder / "free" / path.name)
+        )
         known = rng.random(dark.shape[:2]) < 0.5
         errors.append([rms_error(f(dark, lit, mask=known), lit, ~known) for f in methods.values()])
     every, kept_out = np.mean(errors, axis=0), np.mean(errors[::3], axis=0)
@@ -122,10 +166,16 @@ def local():
 def shadows():
     paths, overlaps = sorted(datasets.real_data("bsds/images").iterdir())[1::2], []
     for seed in range(1000, 1070):
-        scene = scenes.cast_shadow(ffcore.read_image(paths[seed % len(paths)]), camera_changes=True, seed=seed)
+        scene = scenes.cast_shadow(
+            ffcore.read_image(paths[seed % len(paths)]), camera_changes=True, seed=seed
+        )
         found = colour.find_shadows(scene.shadowed, scene.lit)
         overlaps.append((found & scene.mask).sum() / (found | scene.mask).sum())
-    report.table("shadows", ["Shadows", "Mean IoU", "Worst"], [[len(overlaps), f"{np.mean(overlaps):.3f}", f"{min(overlaps):.3f}"]])
+    report.table(
+        "shadows",
+        ["Shadows", "Mean IoU", "Worst"],
+        [[len(overlaps), f"{np.mean(overlaps):.3f}", f"{min(overlaps):.3f}"]],
+    )
 
 
 def same_scene():
@@ -139,7 +189,12 @@ def same_scene():
     methods = {**capacity.rival_distances(), "scene_distance": colour.scene_distance}
     fig, panels = plots.figure(1, 2, height=4.5, data="real (scenes under changing light)")
     rows = [[name] for name in methods]
-    for panel, title, pool in zip(panels, ("all scenes", "held out"), (range(len(views)), np.flatnonzero(kept_out)), strict=True):
+    for panel, title, pool in zip(
+        panels,
+        ("all scenes", "held out"),
+        (range(len(views)), np.flatnonzero(kept_out)),
+        strict=True,
+    ):
         same, wrong = [], []
         for _ in range(400):
             own, other = (views[i] for i in rng.choice(pool, 2, replace=False))
@@ -150,7 +205,11 @@ def same_scene():
             near, far = ([distance(*pair) for pair in pairs] for pairs in (same, wrong))
             row.append(f"{capacity.equal_error_rate(near, far):.3f}")
             panel.plot(*capacity.roc_curve(near, far), label=name)
-        panel.set(title=title, xlabel="share of wrong scenes accepted", ylabel="share of right scenes accepted")
+        panel.set(
+            title=title,
+            xlabel="share of wrong scenes accepted",
+            ylabel="share of right scenes accepted",
+        )
     panels[0].legend()
     report.plot("same_scene_roc.png", fig)
     report.table("same-scene", ["Distance", "All scenes", "Held out"], rows)

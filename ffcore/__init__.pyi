@@ -1,6 +1,7 @@
 from . import colour as colour
 from . import datasets as datasets
 from . import ethz as ethz
+from . import images as images
 from . import motion as motion
 from . import plots as plots
 from . import scenes as scenes
@@ -11,4 +12,3 @@ from .files import read_image as read_image
 from .files import write_image as write_image
 from .video import map_video as map_video
 from .video import read_video as read_video
-from . import images as images

@@ -1,6 +1,7 @@
 """The `ffcore` command."""
 
 import argparse
+import signal
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -35,13 +36,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (ValueError, OSError) as error:
         command.error(str(error))
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as orderly as Ctrl-C
     rows, statuses = [], set()
     for position, job in enumerate(jobs, 1):
         print(f"[{position}/{len(jobs)}] {job.source.stem}", flush=True)
         start = time.monotonic()
         outcome = reproduce.run(job, timeout=options.timeout)
         seconds = time.monotonic() - start
-        rows.append(f"{job.source.stem:<30} {outcome.status:<11} {seconds:4.0f} s  {outcome.detail}")
+        rows.append(
+            f"{job.source.stem:<30} {outcome.status:<11} {seconds:4.0f} s  {outcome.detail}"
+        )
         statuses.add(outcome.status)
         if outcome.status == "interrupted":
             break

@@ -1,7 +1,7 @@
 """How work runs: compiled loops, and independent jobs spread over cores."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import joblib
 import numba
@@ -16,7 +16,7 @@ def compiled(function: Function) -> Function:
     There is no fast-math, so every CPU rounds alike. A compiled function calls only others in
     its own file, because numba's cache does not notice an edit elsewhere.
     """
-    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
 def spread(function: Callable[..., Result], *arguments: Iterable[Any]) -> Iterator[Result]:

@@ -65,7 +65,9 @@ class Sample:
         stem, masks = re.escape(self.path.stem), []
         for path in sorted(self.path.parent.iterdir()):
             # Some outline files add a size to the stem, unless that names another photo.
-            found = re.fullmatch(rf"({stem}(_big|_half|_small)?)(\.mask\.\d+\.png|_[a-z]+_outlines\.pgm)", path.name)
+            found = re.fullmatch(
+                rf"({stem}(_big|_half|_small)?)(\.mask\.\d+\.png|_[a-z]+_outlines\.pgm)", path.name
+            )
             if found and not (found[2] and path.with_name(f"{found[1]}.jpg").exists()):
                 values = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_GRAYSCALE)
                 levels, counts = np.unique(np.asarray(values), return_counts=True)
@@ -163,7 +165,9 @@ def _download(cache: Path) -> Path:
     try:
         return Path(pooch.retrieve(ETHZ_URL, ETHZ_HASH, fname=ETHZ_ARCHIVE, path=cache))
     except (requests.ConnectionError, requests.Timeout, requests.HTTPError) as error:
-        raise DataUnavailable(f"ETHZ cannot be fetched ({type(error).__name__}). {advice}") from error
+        raise DataUnavailable(
+            f"ETHZ cannot be fetched ({type(error).__name__}). {advice}"
+        ) from error
     except requests.RequestException as error:
         raise ValueError(f"the download of ETHZ broke off; run again. {advice}") from error
     except ValueError as error:

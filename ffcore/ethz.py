@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ffcore import cache
+from ffcore import cache, images
 from ffcore.compute import spread
 from ffcore.datasets import Ethz, Sample
 from ffcore.shape import Detector, Ranking, Settings, read_drawing
@@ -25,11 +27,12 @@ QUOTED = {
 
 
 class Variant(NamedTuple):
-    """A way to run the detector: its options, whether it is trained, and whose edges it gets."""
+    """A way to run the detector. `mirrored` flips every image, box and drawing left to right."""
 
     options: dict[str, Any]
     fitted: bool = True
-    own_edges: bool = False
+    edges: Literal["supplied", "ours", "canny"] = "supplied"
+    mirrored: bool = False
 
 
 VARIANTS = {
@@ -42,7 +45,9 @@ VARIANTS = {
     "+ both constraints": Variant({"settings": Settings(select=False)}),
     "full method": Variant({}),
     "segments for contours": Variant({"segments": True}),
-    "our edges": Variant({}, own_edges=True),
+    "our edges": Variant({}, edges="ours"),
+    "Canny edges": Variant({}, edges="canny"),
+    "everything mirrored": Variant({}, mirrored=True),
 }
 
 
@@ -75,12 +80,15 @@ class Result:
 
     def examples(self, count: int) -> list[tuple[str, Sample, float, np.ndarray | None]]:
         """(kind, image, score, outline) of the best hits, worst false alarms and worst misses."""
-        hits, alarms, unseen = [], [], []
+        hits: list[tuple[Sample, float, np.ndarray | None]] = []
+        alarms, unseen = hits.copy(), hits.copy()
         for index, (sample, found) in enumerate(zip(self.samples, self.found, strict=True)):
             matches = self.matches(index)
             for match, score, outline in zip(matches, found.scores, found.outlines, strict=True):
                 (hits if match >= 0 else alarms).append((sample, score, outline))
-            unseen += [(sample, -np.inf, None)] * (len(sample.boxes_of(self.label)) - sum(matches >= 0))
+            unseen += [(sample, -np.inf, None)] * (
+                len(sample.boxes_of(self.label)) - sum(matches >= 0)
+            )
         hits, alarms = (sorted(group, key=lambda item: -item[1]) for group in (hits, alarms))
         groups = {"hit": hits, "false alarm": alarms, "weakest": [*unseen, *hits[::-1]]}
         return [(kind, *item) for kind, group in groups.items() for item in group[:count]]
@@ -100,7 +108,10 @@ class Result:
                     box = sample.boxes[match]
                     overlaps = iou(box, [bounding_box(outline) for outline in outlines])[0]
                     if overlaps.max() > 0.3:
-                        truth, tolerance = outlines[overlaps.argmax()], 0.04 * np.hypot(*box[2:] - box[:2])
+                        truth, tolerance = (
+                            outlines[overlaps.argmax()],
+                            0.04 * np.hypot(*box[2:] - box[:2]),
+                        )
                         scores.append(boundary_agreement(found.outlines[i], truth, tolerance))
         return np.mean(scores, axis=0)
 
@@ -120,7 +131,9 @@ def evaluate(
     for label, path in data.drawings.items():
         train, test = ([], list(data.samples)) if everything else data.split(label, seed=seed)
         run = cache.cached(detect_class)
-        results[label] = Result(label, test, run(read_drawing(path), label, train, test, chosen, data.digest))
+        results[label] = Result(
+            label, test, run(read_drawing(path), label, train, test, chosen, data.digest)
+        )
     return results
 
 
@@ -133,23 +146,46 @@ def detect_class(
     digest: str = "",
 ) -> list[Found]:
     """Fit a detector and run it on each test image. `digest` only keys the cache to the files."""
-    detector = Detector(drawing, **variant.options)
+    flip = np.s_[:, :: -1 if variant.mirrored else 1]
+
+    def edges(sample: Sample) -> np.ndarray:
+        return (canny(sample.photo()) if variant.edges == "canny" else sample.edges())[flip]
+
+    def turned(points: np.ndarray, sample: Sample) -> np.ndarray:
+        """`(..., 2)` points, to or from the flipped image."""
+        return points * [-1, 1] + [sample.edges().shape[1] - 1, 0] if variant.mirrored else points
+
+    def turned_boxes(boxes: ArrayLike, sample: Sample) -> np.ndarray:
+        return np.sort(turned(np.reshape(boxes, (-1, 2, 2)), sample), axis=1).reshape(-1, 4)
+
+    detector = Detector(drawing[flip], **variant.options)
     if variant.fitted:
         detector.fit(
-            (sample.photo() for sample in train),
-            [sample.boxes_of(label) for sample in train],
-            None if variant.own_edges else (sample.edges() for sample in train),
+            (sample.photo()[flip] for sample in train),
+            [turned_boxes(sample.boxes_of(label), sample) for sample in train],
+            None if variant.edges == "ours" else map(edges, train),
         )
 
     def detect(sample: Sample) -> Found:
-        found = detector.detect(sample.photo(), None if variant.own_edges else sample.edges())
-        return Found(
-            np.reshape([alignment.box for alignment in found], (-1, 4)),
-            np.array([alignment.score for alignment in found]),
-            np.array([alignment.outline[::3] for alignment in found], np.float32),
+        found = detector.detect(
+            sample.photo()[flip], None if variant.edges == "ours" else edges(sample)
         )
+        outlines = np.array(
+            [turned(alignment.outline[::3], sample) for alignment in found], np.float32
+        )
+        boxes = turned_boxes([alignment.box for alignment in found], sample)
+        return Found(boxes, np.array([alignment.score for alignment in found]), outlines)
 
     return list(spread(detect, test))
+
+
+def canny(photo: np.ndarray) -> np.ndarray:
+    """Canny's edges at their best: in colour, with low thresholds, and graded by the gradient."""
+    blurred = cv2.GaussianBlur(images.rgb(photo).copy(), (0, 0), 2)
+    dx, dy = (cv2.Sobel(blurred, cv2.CV_32F, *way) for way in ((1, 0), (0, 1)))
+    return (cv2.Canny(blurred, 15, 35, L2gradient=True) > 0) * np.tanh(
+        np.hypot(dx, dy).max(axis=2) / 200
+    )
 
 
 def average_precisions(results: dict[str, Result]) -> np.ndarray:

@@ -143,7 +143,9 @@ def _weighted_sums(
     order = np.lexsort(codes[-2::-1]) if len(grid) > 1 else np.arange(len(before))
     sizes = np.array([len(axis) for axis in grid])
     starts = np.cumsum([0, *map(len, tables)])
-    sums = _contract(before, after, np.stack(codes, 1), order, np.concatenate(tables), starts, sizes)
+    sums = _contract(
+        before, after, np.stack(codes, 1), order, np.concatenate(tables), starts, sizes
+    )
     return np.moveaxis(sums.reshape(-1, len(grid) + 1, sizes[-1]), 1, 0).reshape(len(grid) + 1, -1)
 
 

@@ -11,7 +11,6 @@ from ffcore import images
 from ffcore.storage import PathLike, atomic
 
 
-
 def read_image(path: PathLike) -> np.ndarray:
     """Read an image upright and in sRGB, keeping its integer depth and its alpha.
 
@@ -42,13 +41,10 @@ def write_image(path: PathLike, image: ArrayLike) -> None:
     """
     array, suffix = images.as_image(image), Path(path).suffix.lower()
     deep = array.dtype != np.uint8 and suffix in (".png", ".tif", ".tiff")
-    array = array if array.dtype == np.uint8 else images.from_unit(
-        images.to_unit(array), np.uint16 if deep else np.uint8
-    )
-    if array.ndim == 2:
-        space = "grey16" if deep else "b-w"
-    else:
-        space = "rgb16" if deep else "srgb"
+    if array.dtype != np.uint8:
+        array = images.from_unit(images.to_unit(array), np.uint16 if deep else np.uint8)
+    grey, coloured = ("grey16", "rgb16") if deep else ("b-w", "srgb")
+    space = grey if array.ndim == 2 else coloured
     options = {"Q": 95} if suffix in (".jpg", ".jpeg", ".webp") else {}
     try:
         picture = pyvips.Image.new_from_array(array, interpretation=space)

@@ -11,9 +11,7 @@ _FLOAT_SLACK = 0.25  # resampling and sharpening overshoot 0..1 a little
 def check_size(height: int, width: int, name: str) -> None:
     """Refuse an image that is empty or past the pixel limit."""
     if not 0 < height * width <= MAX_PIXELS:
-        raise ValueError(
-            f"{name} is {width} x {height}; it must have 1 to {MAX_PIXELS:,} pixels"
-        )
+        raise ValueError(f"{name} is {width} x {height}; it must have 1 to {MAX_PIXELS:,} pixels")
 
 
 def as_array(image: ArrayLike, name: str = "image") -> np.ndarray:

@@ -53,7 +53,9 @@ def plan(numbers: Sequence[str], parameters: Mapping[str, str], out: Path | None
         parameters: values as typed. Each is read as the type of its default.
         out: where products go. Only a plain run in a checkout replaces the committed ones.
     """
-    available = {path.name[:2]: path for path in sorted(locations.NOTEBOOKS.glob("[0-9][0-9]_*.py"))}
+    available = {
+        path.name[:2]: path for path in sorted(locations.NOTEBOOKS.glob("[0-9][0-9]_*.py"))
+    }
     sources = []
     for number in numbers:
         stem = Path(number).stem
@@ -64,7 +66,9 @@ def plan(numbers: Sequence[str], parameters: Mapping[str, str], out: Path | None
     defaults = {source: read_defaults(source) for source in sources or available.values()}
     known = sorted({name for names in defaults.values() for name in names})
     if unknown := sorted(set(parameters) - set(known)):
-        raise ValueError(f"unknown parameter {unknown[0]}; choose from: {', '.join(known) or 'none'}")
+        raise ValueError(
+            f"unknown parameter {unknown[0]}; choose from: {', '.join(known) or 'none'}"
+        )
 
     figures = notebooks = (out or Path("figures", "local" if parameters else "")).resolve()
     if out is None and locations.IN_CHECKOUT:
@@ -127,6 +131,7 @@ def run(job: Job, *, timeout: int) -> Outcome:
                     parameters=dict(job.parameters),
                     progress_bar={"desc": job.source.stem, "leave": False, "disable": None},
                     execution_timeout=timeout,
+                    shutdown_kernel="immediate",
                     kernel_manager_class=_OwnKernel,
                 )
         except papermill.PapermillExecutionError as error:
@@ -157,10 +162,14 @@ def _headless(figures: Path) -> Iterator[None]:
 
 def _stopped_at(executed: Path) -> str:
     cells = nbformat.read(executed, as_version=4).cells if executed.exists() else []
-    for number, cell in enumerate((cell for cell in cells if cell.cell_type == "code"), 1):
-        if cell.metadata.get("papermill", {}).get("status") in ("running", "failed"):
-            return f"in cell {number} ({cell.source.splitlines()[0][:50]})"
-    return "before its first cell"
+    started = [
+        cell
+        for cell in cells
+        if cell.cell_type == "code" and cell.metadata.get("papermill", {}).get("start_time")
+    ]
+    if not started:
+        return "before its first cell"
+    return f"in cell {len(started)} ({started[-1].source.partition(chr(10))[0][:50]})"
 
 
 def _publish(job: Job, notebook: nbformat.NotebookNode, made: Path) -> list[str]:
@@ -180,7 +189,10 @@ def _repeatable(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
     notebook.metadata = nbformat.from_dict(_METADATA)
     for number, cell in enumerate(notebook.cells):
         tags = cell.metadata.get("tags")
-        cell.id, cell.metadata = f"cell-{number}", nbformat.from_dict({"tags": tags} if tags else {})
+        cell.id, cell.metadata = (
+            f"cell-{number}",
+            nbformat.from_dict({"tags": tags} if tags else {}),
+        )
         if cell.cell_type == "code":
             merged: list[nbformat.NotebookNode] = []
             for output in cell.outputs:

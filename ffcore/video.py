@@ -62,7 +62,9 @@ class Video:
             raise ValueError(f"{self.path} is truncated, or holds no video")
         return container
 
-    def _decode(self, container: av.container.InputContainer) -> Iterator[av.VideoFrame | av.Packet]:
+    def _decode(
+        self, container: av.container.InputContainer
+    ) -> Iterator[av.VideoFrame | av.Packet]:
         """The decoded pictures and the undecoded sound, in the file's order."""
         stream, count = container.streams.video[0], 0
         stream.thread_type = "AUTO"
@@ -133,6 +135,7 @@ def map_video(
         assert isinstance(stream, av.VideoStream)
         stream.width, stream.height = width, height
         stream.pix_fmt = "yuv444p" if width % 2 or height % 2 else "yuv420p"
+        assert original.time_base is not None
         stream.time_base = stream.codec_context.time_base = original.time_base
         stream.colorspace = stream.color_primaries = stream.color_trc = 1  # BT.709
         stream.color_range = ColorRange.MPEG
@@ -144,7 +147,9 @@ def map_video(
                     item.stream = sounds[item.stream.index]
                     new.mux(item)
                     continue
-                frame = av.VideoFrame.from_ndarray(function(_upright(item)), format="rgb24").reformat(
+                frame = av.VideoFrame.from_ndarray(
+                    function(_upright(item)), format="rgb24"
+                ).reformat(
                     format=stream.pix_fmt,
                     dst_colorspace=Colorspace.ITU709,
                     dst_color_range=ColorRange.MPEG,

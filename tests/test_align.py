@@ -30,12 +30,16 @@ def test_exact_solves_the_same_first_programme():
 @pytest.mark.parametrize("zoom", [0.3, 1, 8])
 @pytest.mark.parametrize("pen", [1, 7, cv2.FILLED])
 def test_the_drawings_size_and_pen_do_not_matter(zoom, pen):
-    border = cv2.findContours(RABBIT.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0][0]
+    border = cv2.findContours(RABBIT.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0][
+        0
+    ]
     paper = np.zeros(np.rint(np.multiply(RABBIT.shape, zoom)).astype(int), np.uint8)
     width = pen if pen < 0 else max(1, round(pen * zoom))
     drawing = cv2.drawContours(paper, [np.rint(border * zoom).astype(np.int32)], 0, 255, width)
     found = shape.align(drawing, HIDDEN.image, HIDDEN.box)
-    assert HIDDEN.error(found.warp(HIDDEN.points * zoom)) < 0.015
+    assert (
+        HIDDEN.error(found.warp(HIDDEN.points * zoom)) < 0.015 + 0.002 / zoom
+    )  # rounding to its pixels
 
 
 def test_a_box_partly_outside_the_image():

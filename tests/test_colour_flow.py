@@ -21,20 +21,27 @@ def by_opencolorio(path, image):
     return result.clip(0, 1)
 
 
-@pytest.mark.parametrize(("dtype", "levels"), [(np.uint8, 0.51), (np.uint16, 0.01), (np.float32, 0.01)])
+@pytest.mark.parametrize(
+    ("dtype", "levels"), [(np.uint8, 0.51), (np.uint16, 0.01), (np.float32, 0.01)]
+)
 def test_opencolorio_applies_our_cube_as_we_do(tmp_path, dtype, levels):
     image = images.from_unit(np.random.default_rng(0).uniform(-0.1, 1.1, (700, 601, 3)), dtype)
     WILD.to_cube(tmp_path / "wild.cube", title='a "title"\nLUT_3D_SIZE 2 # é')
     ours = WILD.apply(image)
     assert ours.dtype == dtype
-    assert np.abs(images.to_unit(ours) - by_opencolorio(tmp_path / "wild.cube", image)).max() < levels / 255
+    assert (
+        np.abs(images.to_unit(ours) - by_opencolorio(tmp_path / "wild.cube", image)).max()
+        < levels / 255
+    )
 
 
 @given(size=st.integers(2, 20), seed=st.integers(0, 99))
 def test_an_affine_flow_is_applied_exactly(size, seed):
     rng = np.random.default_rng(seed)
     matrix, offset, image = rng.normal(0, 0.2, (3, 3)), rng.normal(0, 0.1, 3), rng.random((5, 7, 3))
-    flow = ColourFlow.from_vectors(field.grid_nodes([np.linspace(0, 1, size)] * 3) @ matrix + offset)
+    flow = ColourFlow.from_vectors(
+        field.grid_nodes([np.linspace(0, 1, size)] * 3) @ matrix + offset
+    )
     assert np.allclose(flow.apply(image), (image + image @ matrix + offset).clip(0, 1), atol=1e-5)
 
 
@@ -92,7 +99,9 @@ def test_a_cube_with_another_domain(tmp_path):
     WILD.to_cube(first := tmp_path / "first.cube")
     first.write_text("DOMAIN_MIN 0.1 -0.5 0\nDOMAIN_MAX 0.9 2 1\n" + first.read_text())
     ColourFlow.from_cube(first).to_cube(second := tmp_path / "second.cube")
-    assert np.allclose(ColourFlow.from_cube(second).apply(PHOTO / 255), by_opencolorio(first, PHOTO), atol=1e-4)
+    assert np.allclose(
+        ColourFlow.from_cube(second).apply(PHOTO / 255), by_opencolorio(first, PHOTO), atol=1e-4
+    )
 
 
 @pytest.mark.parametrize(

@@ -20,17 +20,23 @@ def test_patches_recover_their_own_coefficients():
     assert np.allclose(found.coefficients, np.dstack([truth, 0 * truth]), atol=0.01)
 
 
-@pytest.mark.parametrize(("layout", "terms"), [("linear", [1, 4, -3]), ("quadratic", [1, 4, -3, 2, -2, 3])])
+@pytest.mark.parametrize(
+    ("layout", "terms"), [("linear", [1, 4, -3]), ("quadratic", [1, 4, -3, 2, -2, 3])]
+)
 def test_polynomial_fields_are_recovered(layout, terms):
     x, y = np.meshgrid(np.linspace(-1, 1, 70), np.linspace(-1, 1, 50))
-    target = first_mode_times(np.tensordot(terms, [x**0, x, y, x * x, x * y, y * y][: len(terms)], 1))
+    target = first_mode_times(
+        np.tensordot(terms, [x**0, x, y, x * x, x * y, y * y][: len(terms)], 1)
+    )
     found = colour.match_locally(RANDOM, target, n_modes=1, layout=layout)
     assert np.allclose(found.coefficients[:, 0], terms, atol=0.01)
 
 
 def test_interpolated_patches_follow_a_gradient_without_seams():
     target = first_mode_times(np.tile(np.linspace(-10, 10, 70), (50, 1)))
-    smooth, patches = (colour.match_locally(RANDOM, target, layout=way) for way in ("smooth", "patches"))
+    smooth, patches = (
+        colour.match_locally(RANDOM, target, layout=way) for way in ("smooth", "patches")
+    )
     assert smooth.coefficients.shape == patches.coefficients.shape == (3, 4, 9)
     assert rms_error(smooth.image, target) < 0.05 < 2 < rms_error(patches.image, target)
 
@@ -39,7 +45,9 @@ def test_the_image_is_the_source_under_apply_and_masked_pixels_are_not_read():
     scene = scenes.cast_shadow(PHOTO)
     source = np.dstack([scene.shadowed, np.full(PHOTO.shape[:2], 200, np.uint8)])
     mask = np.indices(PHOTO.shape[:2]).sum(axis=0) % 2 == 0
-    found = colour.match_locally(source, np.where(mask[..., None], scene.lit / 255, np.nan), mask=mask)
+    found = colour.match_locally(
+        source, np.where(mask[..., None], scene.lit / 255, np.nan), mask=mask
+    )
     assert np.array_equal(found.image, found.apply(source)) and (found.image[..., 3] == 200).all()
     linear = colour.patchwise_linear(source, scene.lit, mask=mask)
     assert rms_error(found.image, scene.lit, ~mask) < 0.7 * rms_error(linear, scene.lit, ~mask)
@@ -47,13 +55,17 @@ def test_the_image_is_the_source_under_apply_and_masked_pixels_are_not_read():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_shadows_are_found_despite_the_camera(seed):
-    scene = scenes.cast_shadow(scenes.photo(scenes.PHOTOS[seed]), camera_changes=True, seed=100 + seed)
+    scene = scenes.cast_shadow(
+        scenes.photo(scenes.PHOTOS[seed]), camera_changes=True, seed=100 + seed
+    )
     found = colour.find_shadows(scene.shadowed, scene.lit)
     assert found.dtype == bool and (found & scene.mask).sum() / (found | scene.mask).sum() > 0.9
 
 
 def test_no_shadow_is_found_where_there_is_none():
-    retaken = scenes.relight(PHOTO, stops=-0.7, contrast=1.3, light=np.linspace(0.6, 1.3, 150)[:, None])
+    retaken = scenes.relight(
+        PHOTO, stops=-0.7, contrast=1.3, light=np.linspace(0.6, 1.3, 150)[:, None]
+    )
     for first, second in ((retaken, PHOTO), (PHOTO, PHOTO), (0 * PHOTO, 0 * PHOTO)):
         assert not colour.find_shadows(first, second).any()
 
@@ -66,7 +78,9 @@ def test_scene_distance_ignores_light_but_not_content():
         assert colour.scene_distance(PHOTO, other) > 0.8
 
 
-@pytest.mark.parametrize("function", [colour.match_locally, colour.find_shadows, colour.scene_distance])
+@pytest.mark.parametrize(
+    "function", [colour.match_locally, colour.find_shadows, colour.scene_distance]
+)
 def test_images_of_different_sizes_are_refused(function):
     with pytest.raises(ValueError, match="must be aligned"):
         function(PHOTO, PHOTO[1:])

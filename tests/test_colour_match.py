@@ -32,14 +32,20 @@ def test_one_kind_of_change_gives_one_mode():
 def test_least_squares_recovers_known_coefficients(steps):
     basis, source = colour.default_basis(), 0.3 + 0.4 * np.random.default_rng(0).random((30, 30, 3))
     flow = ColourFlow.from_vectors(basis.synthesise(steps * np.sqrt(basis.variances[: len(steps)])))
-    assert np.allclose(colour.match(source, flow.apply(source), n_modes=9).vectors, flow.vectors, atol=1e-4)
+    assert np.allclose(
+        colour.match(source, flow.apply(source), n_modes=9).vectors, flow.vectors, atol=1e-4
+    )
 
 
 def test_the_posterior_is_that_of_the_full_gaussian_model(monkeypatch):
     monkeypatch.setattr(posterior, "_descend", lambda cost, dimension: (0,) * dimension)
     rng, axis = np.random.default_rng(0), np.linspace(0, 1, 5)
     index = rng.integers(5, size=(12, 3))
-    effects, changes, counts = rng.normal(size=(12, 3, 4)), rng.normal(size=(12, 3)), rng.uniform(1, 9, 12)
+    effects, changes, counts = (
+        rng.normal(size=(12, 3, 4)),
+        rng.normal(size=(12, 3)),
+        rng.uniform(1, 9, 12),
+    )
     residual = posterior.Residual(axis[index], axis)
     evidence = posterior.Evidence(axis[index], changes, counts, np.zeros((3, 3)), 0)
     coefficients, correction = posterior.infer(evidence, effects, residual)

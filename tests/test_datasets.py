@@ -72,7 +72,9 @@ def test_a_supplied_archive_is_checked_and_used(serve, tmp_path, monkeypatch):
     assert len(datasets.load_ethz().samples) == 255
 
 
-@pytest.mark.parametrize(("damage", "message"), [(slice(None, None, -1), "checksum"), (slice(99), "broke off")])
+@pytest.mark.parametrize(
+    ("damage", "message"), [(slice(None, None, -1), "checksum"), (slice(99), "broke off")]
+)
 def test_a_bad_download_fails_and_leaves_nothing(serve, tmp_path, damage, message):
     serve(archive := mock_archive(), sent=archive[damage])
     with pytest.raises(ValueError, match=message):
@@ -80,7 +82,9 @@ def test_a_bad_download_fails_and_leaves_nothing(serve, tmp_path, damage, messag
     assert not list((tmp_path / "cache").iterdir())
 
 
-@pytest.mark.parametrize("name", ["Mugs/3.jpg", "Mugs/3_edges.tif", "Mugs/3_mugs.groundtruth", "models/mug.tif"])
+@pytest.mark.parametrize(
+    "name", ["Mugs/3.jpg", "Mugs/3_edges.tif", "Mugs/3_mugs.groundtruth", "models/mug.tif"]
+)
 def test_an_incomplete_copy_fails(serve, name):
     serve(mock_archive(leave_out=name))
     with pytest.raises(ValueError, match="incomplete"):

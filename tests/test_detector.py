@@ -55,7 +55,9 @@ def test_a_saved_detector_gives_the_same_detections(fitted, tmp_path):
     image = scene(7, RABBIT[:, ::-1]).image
     for detector in (fitted, shape.Detector(RABBIT, settings=shape.Settings(mass=0.1))):
         detector.save(tmp_path / "rabbit.npz")
-        before, after = (d.detect(image) for d in (detector, shape.Detector.load(tmp_path / "rabbit.npz")))
+        before, after = (
+            d.detect(image) for d in (detector, shape.Detector.load(tmp_path / "rabbit.npz"))
+        )
         assert [(a.score, *a.box) for a in before] == [(a.score, *a.box) for a in after]
 
 

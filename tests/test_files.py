@@ -30,7 +30,9 @@ def test_sixteen_bits_written_by_another_library(tmp_path):
     assert np.array_equal(ffcore.read_image(tmp_path / "deep.png"), deep)
 
 
-@pytest.mark.parametrize(("mode", "format_"), [("P", "PNG"), ("LA", "PNG"), ("1", "PNG"), ("RGB", "WEBP"), ("P", "GIF")])
+@pytest.mark.parametrize(
+    ("mode", "format_"), [("P", "PNG"), ("LA", "PNG"), ("1", "PNG"), ("RGB", "WEBP"), ("P", "GIF")]
+)
 def test_other_modes_and_a_wrong_extension(tmp_path, mode, format_):
     picture = Image.fromarray(PHOTO).convert(mode)
     picture.save(tmp_path / "wrong.jpg", format_, lossless=True)
@@ -79,7 +81,9 @@ def test_an_unknown_format_writes_nothing(tmp_path):
     ],
 )
 def test_any_ink_on_any_paper(tmp_path, paper, ink):
-    ffcore.write_image(tmp_path / "sketch.png", np.array([paper, ink], np.uint8)[RABBIT.astype(int)])
+    ffcore.write_image(
+        tmp_path / "sketch.png", np.array([paper, ink], np.uint8)[RABBIT.astype(int)]
+    )
     assert np.array_equal(shape.read_drawing(tmp_path / "sketch.png"), RABBIT)
 
 

@@ -10,7 +10,9 @@ TEXTURE = scenes.photo("gravel")
 
 
 def shifted(dx, dy=0.0):
-    return cv2.warpAffine(TEXTURE, np.array([[1, 0, dx - 150], [0, 1, dy - 150]], float), (160, 128))
+    return cv2.warpAffine(
+        TEXTURE, np.array([[1, 0, dx - 150], [0, 1, dy - 150]], float), (160, 128)
+    )
 
 
 @pytest.mark.parametrize(("method", "limit"), [("dis", 0.2), ("template", 0.8)])
@@ -37,13 +39,19 @@ def test_affine_names():
     assert affine.describe(-3 * flows[2]) == ("roll", pytest.approx(1), pytest.approx(1))
     bent = np.zeros((6, 8, 2))
     bent[..., 0] = (-1.0) ** np.indices((6, 8)).sum(axis=0) / np.sqrt(48)  # orthogonal to all six
-    assert affine.describe(flows[0] + bent) == ("x shift", pytest.approx(0.5**0.5), pytest.approx(0.5))
+    assert affine.describe(flows[0] + bent) == (
+        "x shift",
+        pytest.approx(0.5**0.5),
+        pytest.approx(0.5),
+    )
     assert np.allclose(affine.share_held(flows[:2]), [1, 1, 0, 0, 0, 0])
 
 
 def test_weak_motions_are_found_under_a_strong_pan():
     rng = np.random.default_rng(0)
-    flows = np.tensordot(rng.laplace(size=(600, 4)) * [50, 30, 8, 5], affine.affine_flows(9, 12)[:4], 1)
+    flows = np.tensordot(
+        rng.laplace(size=(600, 4)) * [50, 30, 8, 5], affine.affine_flows(9, 12)[:4], 1
+    )
     modes = motion.find_modes(flows + rng.normal(0, 0.01, flows.shape))
     assert len(modes.components) == 4 and len(modes.cluster_means) <= 16
     assert affine.cosines(modes.cluster_means).max(axis=0)[:4].min() > 0.9

@@ -17,7 +17,9 @@ CLUTTER = shape.find_edges(scenes.photo("astronaut", longest=300))
 def flow_in_clutter(seed, *, segments=False, **changes):
     hidden = scenes.hide(RABBIT, CLUTTER, turn=10, seed=seed)
     edges = hidden.image
-    contours = shape.segment_borders(shape.find_segments(edges), edges) if segments else shape.trace(edges)
+    contours = (
+        shape.segment_borders(shape.find_segments(edges), edges) if segments else shape.trace(edges)
+    )
     start = shape.into_box(MODEL, shape.affine_pose(MODEL), hidden.box)
     return shape.solve_flow(MODEL, start, contours, shape.Settings(**changes))
 
@@ -51,7 +53,9 @@ def test_the_residuals_are_the_slides_constraints():
     normals = flow.start.tangents @ [[0, 1], [-1, 0]]
     orientation = (normals * after).sum(axis=1) / np.linalg.norm(before, axis=1) - turn
     assert np.allclose(flow.solution.residual[: 2 * n], s.position * position.T.ravel(), atol=1e-4)
-    assert np.allclose(flow.solution.residual[2 * n : 3 * n], s.orientation * orientation, atol=1e-4)
+    assert np.allclose(
+        flow.solution.residual[2 * n : 3 * n], s.orientation * orientation, atol=1e-4
+    )
 
 
 def test_the_mass_rows_add_up_to_arrivals_less_selection():

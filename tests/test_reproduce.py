@@ -55,7 +55,9 @@ def test_a_plain_run_rewrites_the_checkout_repeatably(checkout):
 def test_parameters_keep_their_type_and_go_to_local(checkout):
     write("01_one")
     text = '007 "é" \\n\'); import os #'
-    assert cli.main(["reproduce", "-p", "word", text, "-p", "count", "3", "-p", "loud", "true"]) == 0
+    assert (
+        cli.main(["reproduce", "-p", "word", text, "-p", "count", "3", "-p", "loud", "true"]) == 0
+    )
     made = contents(checkout)
     assert set(made) == {"figures/local/01_one.txt", "figures/local/01_one.ipynb"}
     assert made["figures/local/01_one.txt"].decode() == repr((text, 3, True))
@@ -63,7 +65,11 @@ def test_parameters_keep_their_type_and_go_to_local(checkout):
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [(["-p", "wrod", "x"], "unknown parameter wrod"), (["-p", "count", "1.5"], "int"), (["42"], "no notebook")],
+    [
+        (["-p", "wrod", "x"], "unknown parameter wrod"),
+        (["-p", "count", "1.5"], "int"),
+        (["42"], "no notebook"),
+    ],
 )
 def test_mistakes_are_refused_before_anything_runs(checkout, capsys, arguments, message):
     write("01_one")
@@ -103,9 +109,12 @@ def test_an_interrupt_stops_the_run_and_names_the_cell(checkout, stop):
     write("02_next")
     program = (
         "import pathlib, sys; from ffcore import cli, locations;"
-        "locations.NOTEBOOKS = pathlib.Path.cwd(); sys.exit(cli.main(['reproduce', '--out', '../out']))"
+        "locations.NOTEBOOKS = pathlib.Path.cwd();"
+        "sys.exit(cli.main(['reproduce', '--out', '../out']))"
     )
-    run = subprocess.Popen([sys.executable, "-c", program], cwd=locations.NOTEBOOKS, stdout=subprocess.PIPE, text=True)
+    run = subprocess.Popen(
+        [sys.executable, "-c", program], cwd=locations.NOTEBOOKS, stdout=subprocess.PIPE, text=True
+    )
     while not (checkout / "started").exists() and run.poll() is None:
         time.sleep(0.1)
     run.send_signal(stop)

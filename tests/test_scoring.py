@@ -36,7 +36,9 @@ def test_average_precision(pattern, missed, expected):
 
 def test_a_box_is_found_once_and_by_the_better_score():
     assert match_boxes([BOX, BOX, FAR], [1, 3, 2], [BOX]).tolist() == [-1, 0, -1]
-    assert Ranking.of([[BOX, BOX, FAR]], [[3, 2, 1]], [[BOX, FAR]]).average_precision() == pytest.approx(5 / 6)
+    assert Ranking.of(
+        [[BOX, BOX, FAR]], [[3, 2, 1]], [[BOX, FAR]]
+    ).average_precision() == pytest.approx(5 / 6)
 
 
 def test_half_overlap_is_enough_and_less_is_not():

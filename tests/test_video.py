@@ -20,12 +20,16 @@ def film(path, times, *, turn=0, sound=False, width=128):
     """A clip with frame i at `times[i]` milliseconds."""
     options = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
     with av.open(str(path), "w", options=options) as clip:
-        stream = clip.add_stream("libx264", 25, {"crf": "8"}, width=width, height=96, pix_fmt="yuv444p")
+        stream = clip.add_stream(
+            "libx264", 25, {"crf": "8"}, width=width, height=96, pix_fmt="yuv444p"
+        )
         stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
         stream.set_display_rotation(turn)
         if sound:
             track = clip.add_stream("aac", 8000, layout="mono")
-            tone = av.AudioFrame.from_ndarray(np.sin(np.arange(8000, dtype="f4"))[None], "fltp", "mono")
+            tone = av.AudioFrame.from_ndarray(
+                np.sin(np.arange(8000, dtype="f4"))[None], "fltp", "mono"
+            )
             tone.sample_rate, tone.pts = 8000, 0
             clip.mux(track.encode(tone) + track.encode(None))
         for number, time in enumerate(times):

@@ -16,7 +16,7 @@ Distance = Callable[[np.ndarray, np.ndarray], float]
 
 
 def rival_distances() -> dict[str, Distance]:
-    """For each model, the error that it leaves after matching one image to another; and correlation."""
+    """The error that each model leaves after matching two images; and plain correlation."""
     models: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
         "diagonal": lambda a, b: fit_baseline(a, b, "diagonal").apply(a),
         "linear": lambda a, b: fit_baseline(a, b, "linear").apply(a),
@@ -36,8 +36,10 @@ def rival_distances() -> dict[str, Distance]:
 def roc_curve(same: ArrayLike, wrong: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """The shares of wrong and of same-scene pairs accepted, as the limit on distance rises."""
     near, far = np.sort(same), np.sort(wrong)
-    limits = np.r_[-np.inf, np.union1d(near, far)]
-    return far.searchsorted(limits, "right") / len(far), near.searchsorted(limits, "right") / len(near)
+    limits: np.ndarray = np.r_[-np.inf, np.union1d(near, far)]
+    return far.searchsorted(limits, "right") / len(far), near.searchsorted(limits, "right") / len(
+        near
+    )
 
 
 def equal_error_rate(same: ArrayLike, wrong: ArrayLike) -> float:

@@ -1,4 +1,4 @@
-"""The `.cube` format for 3-D colour look-up tables: keywords, then rows with red varying fastest."""
+"""The `.cube` format for 3-D look-up tables: keywords, then rows with red varying fastest."""
 
 import re
 from pathlib import Path
@@ -11,7 +11,7 @@ from ffcore.storage import PathLike, atomic
 
 def write(path: PathLike, table: np.ndarray, low: np.ndarray, high: np.ndarray, title: str) -> None:
     """Write an `(n, n, n, 3)` table, indexed `[r, g, b]`, that spans `low` to `high`."""
-    plain = re.sub(r'[^ !$-\[\]-~]', "_", title)[:200]  # printable ASCII, less " # and \
+    plain = re.sub(r"[^ !$-\[\]-~]", "_", title)[:200]  # printable ASCII, less " # and \
     header = [f'TITLE "{plain}"', f"LUT_3D_SIZE {len(table)}"]
     if low.any() or (high != 1).any():
         for name, corner in (("DOMAIN_MIN", low), ("DOMAIN_MAX", high)):
@@ -47,8 +47,12 @@ def read(path: PathLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         least, most = keywords.get("LUT_3D_INPUT_RANGE", ["0", "1"])
         low = np.array(keywords.get("DOMAIN_MIN", [least] * 3), dtype=float)
         high = np.array(keywords.get("DOMAIN_MAX", [most] * 3), dtype=float)
-        if not (low.shape == high.shape == (3,) and all(low < high) and np.isfinite(high - low).all()):
-            raise ValueError("DOMAIN_MIN and DOMAIN_MAX must be three numbers each, and MIN the lower")
+        if not (
+            low.shape == high.shape == (3,) and all(low < high) and np.isfinite(high - low).all()
+        ):
+            raise ValueError(
+                "DOMAIN_MIN and DOMAIN_MAX must be three numbers each, and MIN the lower"
+            )
     except ValueError as error:
         raise ValueError(f"cannot read {path} as a .cube LUT: {error}") from error
     return table.reshape(size, size, size, 3).transpose(2, 1, 0, 3), low, high

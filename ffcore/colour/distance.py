@@ -15,8 +15,9 @@ def scene_distance(first: ArrayLike, second: ArrayLike, *, n_modes: int = 3) -> 
     """The share of local detail that a change of light cannot explain, from 0 to 1.
 
     Each patch of one image is flowed to the other, in both directions, with a few eigenflows, a
-    gain and an offset. The same view under other light scores near 0, and another scene near 1. The error is a share of
-    each patch's own contrast, so that a dark or blank image does not seem close to everything.
+    gain and an offset. The same view under other light scores near 0, and another scene near 1.
+    The error is a share of each patch's own contrast, so that a dark or blank image does not
+    seem close to everything.
 
     Args:
         n_modes: eigenflows per patch. With 0 this is one less the squared patchwise correlation.
@@ -27,7 +28,10 @@ def scene_distance(first: ArrayLike, second: ArrayLike, *, n_modes: int = 3) -> 
     known = visible(a, b, None)
     weights = _patches(np.ones(a.shape[:2]) if known is None else known)
     a, b = _patches(images.rgb(a)), _patches(images.rgb(b))
-    (left_a, detail_a), (left_b, detail_b) = _unexplained(a, b, weights, n_modes), _unexplained(b, a, weights, n_modes)
+    (left_a, detail_a), (left_b, detail_b) = (
+        _unexplained(a, b, weights, n_modes),
+        _unexplained(b, a, weights, n_modes),
+    )
     # A patch speaks only as far as both images have detail there.
     votes = np.prod([d / (d + (1 / 255) ** 2) for d in (detail_a, detail_b)], axis=0)
     if votes.sum() < 1e-3:
@@ -43,16 +47,22 @@ def _patches(image: np.ndarray) -> np.ndarray:
     return tiles.swapaxes(1, 2).reshape(rows * columns, height * width, -1).astype(float)
 
 
-def _unexplained(source: np.ndarray, target: np.ndarray, weights: np.ndarray, n_modes: int) -> tuple[np.ndarray, np.ndarray]:
+def _unexplained(
+    source: np.ndarray, target: np.ndarray, weights: np.ndarray, n_modes: int
+) -> tuple[np.ndarray, np.ndarray]:
     """For each patch of the target, the share of its variance that is left, and that variance."""
     basis = checked_basis(None, n_modes or None)
-    effects = mode_effects(basis.components[: n_modes], source.reshape(-1, 3)).reshape(*source.shape, n_modes)
+    effects = mode_effects(basis.components[:n_modes], source.reshape(-1, 3)).reshape(
+        *source.shape, n_modes
+    )
     stack = np.concatenate([effects, source[..., None], target[..., None]], axis=3)
     share = (weights / weights.sum(axis=1, keepdims=True).clip(1))[..., None]
-    stack = ((stack - (share * stack).sum(axis=1, keepdims=True)) * np.sqrt(share)).reshape(len(stack), -1, stack.shape[3])
+    stack = ((stack - (share * stack).sum(axis=1, keepdims=True)) * np.sqrt(share)).reshape(
+        len(stack), -1, stack.shape[3]
+    )
     gram = stack.swapaxes(1, 2) @ stack
     inputs, pull, detail = gram[:, :-1, :-1], gram[:, :-1, -1:], gram[:, -1, -1]
-    ridge = np.r_[1e-4 / basis.variances[: n_modes], 1e-3] * inputs[:, -1:, -1:] + 1e-14
+    ridge = np.r_[1e-4 / basis.variances[:n_modes], 1e-3] * inputs[:, -1:, -1:] + 1e-14
     solution = np.linalg.solve(inputs + ridge * np.eye(n_modes + 1), pull)
     explained = (solution * pull).sum(axis=(1, 2))
     upright = pull[:, -1, 0] > 0  # light does not turn a picture into its negative

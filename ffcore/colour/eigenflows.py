@@ -49,7 +49,9 @@ def learn_eigenflows(
     return basis
 
 
-def _reservoir(frames: Iterable[ArrayLike], size: int, rng: np.random.Generator) -> Sequence[np.ndarray]:
+def _reservoir(
+    frames: Iterable[ArrayLike], size: int, rng: np.random.Generator
+) -> Sequence[np.ndarray]:
     """A uniform sample of at most `size` frames, thinned, in one pass."""
     kept: list[np.ndarray] = []
     for seen, frame in enumerate(frames):
@@ -91,4 +93,6 @@ def packed(flows: np.ndarray) -> np.ndarray:
 def mode_effects(flows: np.ndarray, colours: np.ndarray) -> np.ndarray:
     """How each of `(K, n, n, n, 3)` flows moves each of `(N, 3)` colours: `(N, 3, K)`."""
     table = np.moveaxis(flows, 0, -1).reshape(flows.shape[1] ** 3, 3 * len(flows))
-    return (interpolation_matrix(colours, flows.shape[1]) @ table).reshape(len(colours), 3, len(flows))
+    return (interpolation_matrix(colours, flows.shape[1]) @ table).reshape(
+        len(colours), 3, len(flows)
+    )

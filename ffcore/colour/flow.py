@@ -34,7 +34,7 @@ class ColourFlow(FeatureFlow):
         return cls(axes, table - grid_nodes(axes))
 
     def to_cube(self, path: PathLike, *, title: str = "ffcore colour flow") -> None:
-        """Write the flow as a `.cube` LUT, which matches `apply` under tetrahedral interpolation."""
+        """Write the flow as a `.cube` LUT, equal to `apply` under tetrahedral interpolation."""
         cube.write(path, self.nodes + self.vectors, *self._domain(), title)
 
     def _domain(self) -> tuple[np.ndarray, np.ndarray]:

@@ -93,7 +93,8 @@ def match_locally(
     modes = packed(basis.components[:n_modes])
     grid = (_TERMS[layout],) if layout in _TERMS else tuple(-(-s // patch) for s in first.shape[:2])
 
-    blocks, pairs, pull = [], [], np.zeros((np.prod(grid), n_modes))
+    pairs: list[tuple[int, int]] = []
+    blocks, pull = [], np.zeros((np.prod(grid), n_modes))
     for window, nodes, weights in _tiles(first.shape, layout, patch):
         use = slice(None) if known is None else known[window].ravel()
         before, after = _colours(first, window)[use], _colours(second, window)[use]
@@ -118,7 +119,7 @@ def _colours(image: np.ndarray, window: tuple[slice, slice]) -> np.ndarray:
 def _tiles(
     shape: tuple[int, ...], layout: Layout, patch: int
 ) -> Iterator[tuple[tuple[slice, slice], np.ndarray, np.ndarray]]:
-    """Windows that cover the image, the m nodes that act on each, and their `(pixels, m)` weights."""
+    """Windows that tile the image, the m nodes acting on each, and their `(pixels, m)` weights."""
     if layout in _TERMS:
         powers = _POWERS[: _TERMS[layout]]
         ys, xs = (np.linspace(-1, 1, side) for side in shape[:2])
@@ -129,9 +130,9 @@ def _tiles(
         return
     columns = -(-shape[1] // patch)
     runs = (_runs(side, patch, layout == "smooth") for side in shape[:2])
-    for (ys, rows, down), (xs, cols, across) in product(*runs):
+    for (tall, rows, down), (wide, cols, across) in product(*runs):
         weights = (down[:, None, :, None] * across[:, None]).reshape(-1, len(rows) * len(cols))
-        yield (ys, xs), (rows[:, None] * columns + cols).ravel(), weights
+        yield (tall, wide), (rows[:, None] * columns + cols).ravel(), weights
 
 
 def _runs(side: int, patch: int, smooth: bool) -> list[tuple[slice, np.ndarray, np.ndarray]]:
@@ -145,7 +146,9 @@ def _runs(side: int, patch: int, smooth: bool) -> list[tuple[slice, np.ndarray, 
     return [(slice(a, b), node[a] + np.arange(1 + smooth), weights[a:b]) for a, b in pairwise(cuts)]
 
 
-def _solve(blocks: np.ndarray, pairs: np.ndarray, prior: np.ndarray, pull: np.ndarray) -> np.ndarray:
+def _solve(
+    blocks: np.ndarray, pairs: np.ndarray, prior: np.ndarray, pull: np.ndarray
+) -> np.ndarray:
     """Solve the normal equations, given as blocks at pairs of nodes, with a prior at each node."""
     count, size = len(pull), pull.size
     diagonal = np.arange(count) * (count + 1)

@@ -87,6 +87,9 @@ def _most_probable(before: np.ndarray, after: np.ndarray, modes: np.ndarray) -> 
         coefficients, correction = infer(evidence, effects, residual if step >= 2 else None)
         vectors = at_nodes @ np.tensordot(coefficients, modes, 1).reshape(-1, 3)
         table = (nodes + correction).reshape(-1, 3) + vectors
+    (a, together), (_, b) = np.cov(before.mean(axis=1), after.mean(axis=1), bias=True)
+    if len(before) > 20 and together < -0.8 * np.sqrt(a * b) - 1e-9:
+        return table.reshape(nodes.shape)  # a negative: its tones are meant to be reversed
     return keep_order(table.reshape(nodes.shape), (trust @ at_pixels).reshape(nodes.shape[:3]))
 
 

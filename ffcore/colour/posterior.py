@@ -52,14 +52,21 @@ class Evidence:
 
     @classmethod
     def pool(
-        cls, groups: np.ndarray, colours: np.ndarray, expected: np.ndarray, errors: np.ndarray, trust: np.ndarray
+        cls,
+        groups: np.ndarray,
+        colours: np.ndarray,
+        expected: np.ndarray,
+        errors: np.ndarray,
+        trust: np.ndarray,
     ) -> Self:
         """Pool pixels' `errors` about a first guess, which is `expected` at each group's colour.
 
         Averaging errors, not changes, keeps the flow's curvature within a group out of the noise.
         """
         counts = np.bincount(groups, trust)
-        means = np.stack([np.bincount(groups, error * trust) / counts for error in errors.T], axis=1)
+        means = np.stack(
+            [np.bincount(groups, error * trust) / counts for error in errors.T], axis=1
+        )
         spread = errors - means[groups]
         spare = (counts - np.bincount(groups, trust**2) / counts).sum()
         return cls(colours, expected + means, counts, (spread.T * trust) @ spread, spare)
@@ -129,7 +136,9 @@ def infer(
             cost += len(channels) * volume + scatter[channels].sum() / variances[part]
         factor = np.linalg.cholesky(total[:-1, :-1] * variances[4] + np.eye(len(total) - 1))
         mean = variances[4] * cho_solve((factor, True), total[:-1, -1], check_finite=False)
-        return cost + total[-1, -1] - mean @ total[:-1, -1] + 2 * np.log(factor.diagonal()).sum(), mean
+        return cost + total[-1, -1] - mean @ total[:-1, -1] + 2 * np.log(
+            factor.diagonal()
+        ).sum(), mean
 
     best = _descend(lambda steps: fit(steps)[0] if min(steps[:2]) >= _QUIETEST else np.inf, 5)
     coefficients = fit(best)[1]
@@ -150,7 +159,9 @@ def _descend(cost: Callable[[tuple[int, ...]], float], dimension: int) -> tuple[
         while best != last:
             last = best
             for i in range(dimension):
-                moves = [(*best[:i], best[i] + step, *best[i + 1 :]) for step in (0, -stride, stride)]
+                moves = [
+                    (*best[:i], best[i] + step, *best[i + 1 :]) for step in (0, -stride, stride)
+                ]
                 best = min(moves, key=cost)
     return best
 

@@ -37,7 +37,12 @@ def shadow_depth(shadowed: ArrayLike, lit: ArrayLike) -> np.ndarray:
     images.check_aligned(dark, light)
     pair = _Pair(images.shrink(dark, WORKING_SIZE), images.shrink(light, WORKING_SIZE))
     trials = [pair.refine(start) for start in pair.first_guesses()]
-    trials.append((_MUST_SAVE * pair.misfit(pair.unshadowed(pair.sample(pair.known), 6)), np.zeros(pair.shape)))
+    trials.append(
+        (
+            _MUST_SAVE * pair.misfit(pair.unshadowed(pair.sample(pair.known), 6)),
+            np.zeros(pair.shape),
+        )
+    )
     depth = min(trials, key=lambda trial: trial[0])[1]
     return cv2.resize(depth.astype(np.float32), dark.shape[1::-1], interpolation=cv2.INTER_LINEAR)
 
@@ -49,7 +54,9 @@ class _Pair:
         self.shape, known = dark.shape[:2], visible(dark, light, None)
         self.known = np.ones(self.shape, bool).ravel() if known is None else known.ravel()
         self.dark, self.light = (
-            cv2.GaussianBlur(images.to_unit(images.rgb(image)), (0, 0), 0.7).clip(0, 1).reshape(-1, 3)
+            cv2.GaussianBlur(images.to_unit(images.rgb(image)), (0, 0), 0.7)
+            .clip(0, 1)
+            .reshape(-1, 3)
             for image in (dark, light)
         )
         y, x = (np.indices(self.shape) / np.reshape(self.shape, (2, 1, 1)) * 2 - 1).reshape(2, -1)
@@ -61,34 +68,47 @@ class _Pair:
 
     def coefficient(self, change: np.ndarray, mode: np.ndarray) -> np.ndarray:
         """Least squares for `change = coefficient * mode`, in a window that grows where it must."""
-        maps = np.dstack([((v * mode).sum(axis=1) * self.known).reshape(self.shape) for v in (change, mode)])
+        maps = np.dstack(
+            [((v * mode).sum(axis=1) * self.known).reshape(self.shape) for v in (change, mode)]
+        )
         maps = maps.astype(np.float32)
         value = maps[..., 0].sum() / (maps[..., 1].sum() + 1e-9)
         for sigma in _WINDOWS:
             pull, weight = cv2.split(cv2.GaussianBlur(maps, (0, 0), sigma))
-            value = (pull + 0.03 ** 2 * value) / (weight + 0.03 ** 2)
+            value = (pull + 0.03**2 * value) / (weight + 0.03**2)
         return value.ravel()
 
-    def flowed(self, colours: np.ndarray, goal: np.ndarray, chosen: np.ndarray, n_modes: int) -> np.ndarray:
+    def flowed(
+        self, colours: np.ndarray, goal: np.ndarray, chosen: np.ndarray, n_modes: int
+    ) -> np.ndarray:
         """All `colours`, moved by the eigenflow that best takes the chosen ones to `goal`."""
         basis = default_basis()
         modes = basis.components[:n_modes]
         design = mode_effects(modes, colours[chosen]).reshape(-1, n_modes)
         normal = design.T @ design + np.diag(1e-5 * len(chosen) / basis.variances[:n_modes])
-        weights = np.linalg.solve(normal + 1e-12 * np.eye(n_modes), design.T @ (goal - colours[chosen]).ravel())
-        return (colours + mode_effects(np.tensordot(weights, modes, 1)[None], colours)[..., 0]).clip(0, 1)
+        weights = np.linalg.solve(
+            normal + 1e-12 * np.eye(n_modes), design.T @ (goal - colours[chosen]).ravel()
+        )
+        return (
+            colours + mode_effects(np.tensordot(weights, modes, 1)[None], colours)[..., 0]
+        ).clip(0, 1)
 
     def unshadowed(self, chosen: np.ndarray, terms: int) -> np.ndarray:
         """The shadowed shot as it would be with no shadow: a flow, times a smooth gain."""
         basis, smooth = default_basis(), self.smooth[chosen, 1:terms]
         gain = np.zeros(terms - 1)
-        effects = mode_effects(basis.components[: _LIGHT_MODES], self.light[chosen])
+        effects = mode_effects(basis.components[:_LIGHT_MODES], self.light[chosen])
         for _ in range(2):
             goal = self.dark[chosen] * np.exp(-smooth @ gain)[:, None]
             design = np.dstack([effects, goal[..., None] * smooth[:, None]]).reshape(goal.size, -1)
-            gain += np.linalg.lstsq(design, (goal - self.light[chosen]).ravel(), 1e-4)[0][_LIGHT_MODES :].clip(-1, 1)
+            gain += np.linalg.lstsq(design, (goal - self.light[chosen]).ravel(), 1e-4)[0][
+                _LIGHT_MODES:
+            ].clip(-1, 1)
         goal = self.dark[chosen] * np.exp(-smooth @ gain)[:, None]
-        return (self.flowed(self.light, goal, chosen, _LIGHT_MODES) * np.exp(self.smooth[:, 1:terms] @ gain)[:, None]).clip(0, 1)
+        return (
+            self.flowed(self.light, goal, chosen, _LIGHT_MODES)
+            * np.exp(self.smooth[:, 1:terms] @ gain)[:, None]
+        ).clip(0, 1)
 
     def first_guesses(self) -> list[np.ndarray]:
         """The darker cluster of brightness coefficients: as they are, and less their trend."""

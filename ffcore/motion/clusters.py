@@ -31,11 +31,10 @@ def cluster_lines(points: np.ndarray, k: int, *, seed: int = 0) -> np.ndarray:
 
 
 def peel(coefficients: np.ndarray, n_clusters: int, *, seed: int = 0) -> np.ndarray:
-    """Cluster, take the strongest mean's part out of every flow, and cluster what is left.
+    """Cluster in three rounds, each time taking the strongest direction out of every flow.
 
     A hand-held camera always pans, and the pan drowns all else: plain clusters are pans in
-    different directions. Each round gets 1.5 clusters for each dimension that matters in it
-    (the participation ratio of its variances).
+    different directions. So the first two rounds get a few clusters, and the last the rest.
 
     Args:
         coefficients: `(N, D)` flows on their principal components, strongest first.
@@ -43,18 +42,14 @@ def peel(coefficients: np.ndarray, n_clusters: int, *, seed: int = 0) -> np.ndar
     Returns:
         At most `n_clusters` distinct means of norm 1, in the same coordinates.
     """
-    left, means = coefficients, coefficients[:0]
-    for _ in range(coefficients.shape[1]):
-        variances = np.linalg.svd(left, compute_uv=False) ** 2
-        k = math.ceil(1.5 * variances.sum() ** 2 / (variances**2).sum() - 0.1)
-        if len(means) == n_clusters:
-            break
-        lines = _directions(cluster_lines(_directions(left), min(k, n_clusters - len(means)), seed=seed))
-        for line in lines:
-            if np.abs(means @ line).max(initial=0) < _SAME:
-                means = np.vstack([means, line * np.sign(line[np.abs(line).argmax()])])
-        strongest = lines[((left @ lines.T) ** 2).sum(axis=0).argmax()]
-        left = left - np.outer(left @ strongest, strongest)
+    left, means = coefficients.copy(), coefficients[:0]
+    budgets = [math.ceil(n_clusters * 3 / 16), math.ceil(n_clusters / 8), n_clusters]
+    for strongest, budget in enumerate(budgets[: coefficients.shape[1]]):
+        if k := min(budget, n_clusters - len(means)):
+            for line in _directions(cluster_lines(_directions(left), k, seed=seed)):
+                if np.abs(means @ line).max(initial=0) < _SAME:
+                    means = np.vstack([means, line * np.sign(line[np.abs(line).argmax()])])
+        left[:, strongest] = 0
     return means
 
 

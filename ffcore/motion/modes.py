@@ -98,5 +98,8 @@ def _pair_flow(pair: tuple[np.ndarray, np.ndarray], method: Method) -> np.ndarra
         return None
     step = size.max() / NODES
     counts = np.maximum(np.rint(size / step), 2).astype(int)
-    axes = [(side - 1) / 2 + step * (np.arange(n) - (n - 1) / 2) for side, n in zip(size, counts, strict=True)]
+    axes = [
+        (side - 1) / 2 + step * (np.arange(n) - (n - 1) / 2)
+        for side, n in zip(size, counts, strict=True)
+    ]
     return FeatureFlow.estimate(before, after, axes=axes, sigma=0.6 * step).vectors.swapaxes(0, 1)

@@ -1,7 +1,18 @@
 """Drawing for the notebooks; the only place that imports matplotlib."""
 
 from ffcore.plots.page import figure, output_path, save, show, slider
-from ffcore.plots.panels import OURS, QUIET, RIVAL, TRUTH, arrows, heat, moves, named_modes, picture, table
+from ffcore.plots.panels import (
+    OURS,
+    QUIET,
+    RIVAL,
+    TRUTH,
+    arrows,
+    heat,
+    moves,
+    named_modes,
+    picture,
+    table,
+)
 from ffcore.plots.shapes import box, contours, flow, outline
 
 __all__ = [

@@ -8,6 +8,7 @@ from typing import Any
 
 from IPython.display import Image, display
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from ffcore import locations
 from ffcore.storage import atomic
@@ -19,7 +20,7 @@ def figure(
     rows: int = 1, columns: int = 1, *, height: float, data: str, title: str = "", **grid: Any
 ) -> tuple[Figure, Any]:
     """A page-wide figure and its axes. `data` says whether what it shows is real or rendered."""
-    fig = Figure(figsize=(WIDTH, height), layout="constrained")
+    fig = Figure(figsize=(WIDTH, height), layout=ConstrainedLayoutEngine(h_pad=0.08))
     if title:
         fig.suptitle(title, fontweight="bold")
     fig.supxlabel(f"Data: {data}", fontsize=9, color="0.35", x=0.005, ha="left", parse_math=False)

@@ -33,27 +33,36 @@ def heat(axes: Axes, values: np.ndarray, title: str = "", **style: Any) -> Any:
     return axes.imshow(values, **{"cmap": "magma", "interpolation": "nearest", **style})
 
 
-def arrows(axes: Axes, flow: np.ndarray, title: str = "", *, across: int = 8, colour: str = "k") -> None:
+def arrows(
+    axes: Axes, flow: np.ndarray, title: str = "", *, across: int = 8, colour: str = "k"
+) -> None:
     """An `(h, w, 2)` optical flow, scaled so that its longer arrows fill the space between them."""
     step = max(1, flow.shape[1] // across)
     y, x = np.indices(flow.shape[:2])[:, step // 2 :: step, step // 2 :: step]
     shown = flow[y, x]
     scale = max(np.percentile(np.linalg.norm(shown, axis=2), 95), 1e-9) / (0.9 * step)
-    style = {"angles": "xy", "scale_units": "xy", "pivot": "middle", "width": 0.08 / across}
-    axes.quiver(x, y, shown[..., 0], shown[..., 1], scale=scale, color=colour, **style)
+    style = {"scale": scale, "pivot": "middle", "width": 0.08 / across}
+    moves(axes, np.c_[x.ravel(), y.ravel()], shown.reshape(-1, 2), colour, **style)
     if not axes.images:
-        xlim, ylim = (x.min() - 0.7 * step, x.max() + 0.7 * step), (y.max() + 0.7 * step, y.min() - 0.7 * step)
+        xlim, ylim = (
+            (x.min() - 0.7 * step, x.max() + 0.7 * step),
+            (y.max() + 0.7 * step, y.min() - 0.7 * step),
+        )
         axes.set(xlim=xlim, ylim=ylim, aspect=1)
     entitle(axes, title)
 
 
-def moves(axes: Axes, start: np.ndarray, change: np.ndarray, colour: Any = "k", **style: Any) -> None:
+def moves(
+    axes: Axes, start: np.ndarray, change: np.ndarray, colour: Any = "k", **style: Any
+) -> None:
     """True-length arrows from `(N, 2)` points."""
     style = {"angles": "xy", "scale_units": "xy", "scale": 1, "width": 0.005, **style}
     axes.quiver(*start.T, *change.T, color=colour, **style)
 
 
-def table(axes: Axes, header: Sequence[str], rows: Sequence[Sequence[str]], *, bold: int = 0) -> None:
+def table(
+    axes: Axes, header: Sequence[str], rows: Sequence[Sequence[str]], *, bold: int = 0
+) -> None:
     """A ruled table whose first column names the rows; row `bold` stands out."""
     axes.set(xlim=(0, 1), ylim=(len(rows) + 0.6, -0.6))
     axes.set_axis_off()

@@ -12,12 +12,20 @@ if TYPE_CHECKING:
     from ffcore.shape import Contours, Flow
 
 
-def contours(axes: Axes, found: "Contours", title: str = "", *, view: Any, colour: Any = None, size: float = 1.5) -> None:
+def contours(
+    axes: Axes,
+    found: "Contours",
+    title: str = "",
+    *,
+    view: Any,
+    colour: Any = None,
+    size: float = 1.5,
+) -> None:
     """Contours inside the box `view`: grey by strength, unless a colour is given."""
     if colour is None:
         shade = found.strengths / found.strengths.max(initial=1e-9)
         colour = np.repeat(0.85 - 0.65 * shade[:, None], 3, axis=1)
-    axes.scatter(*found.points.T, color=colour, s=size, linewidths=0)
+    axes.scatter(found.points[:, 0], found.points[:, 1], color=colour, s=size, linewidths=0)
     axes.set(xlim=(view[0], view[2]), ylim=(view[3], view[1]), aspect=1)
     entitle(axes, title)
 
@@ -37,5 +45,6 @@ def box(axes: Axes, corners: np.ndarray, colour: str = OURS) -> None:
 
 def flow(axes: Axes, solved: "Flow") -> None:
     """An arrow from each model bin to where it is expected to land."""
-    axes.scatter(*solved.start.points.T, color=RIVAL, s=7, zorder=3)
+    x, y = solved.start.points.T
+    axes.scatter(x, y, color=RIVAL, s=7, zorder=3)
     moves(axes, solved.start.points, solved.end - solved.start.points, OURS, zorder=4)

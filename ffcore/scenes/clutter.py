@@ -92,16 +92,20 @@ def hide(
     box = bounding_box(points @ matrix)
     shift = rng.uniform(0.2, 0.8, 2) * (shape[::-1] - (box[2:] - box[:2])) - box[:2]
     line, solid = np.zeros(shape, np.uint8), np.zeros(shape, np.uint8)
-    for border in cv2.findContours(drawing.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
+    for border in cv2.findContours(drawing.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[
+        0
+    ]:
         placed = [np.rint(border[:, 0] @ matrix + shift).astype(np.int32)]
         cv2.polylines(line, placed, True, 1)
         cv2.fillPoly(solid, placed, 1)
     mottle = cv2.GaussianBlur(rng.normal(size=shape), (0, 0), 4)
-    mottle /= mottle.std()
+    mottle = mottle / mottle.std()
     if background.ndim == 2:
         clutter = images.to_unit(background)
         strength = np.quantile(clutter[clutter > 0], 0.9) if clutter.any() else 1.0
-        image = np.maximum(clutter, line * (mottle >= np.quantile(mottle, gaps)) * np.float32(strength))
+        image = np.maximum(
+            clutter, line * (mottle >= np.quantile(mottle, gaps)) * np.float32(strength)
+        )
     else:
         cover = cv2.GaussianBlur(solid.astype(float), (0, 0), 0.8)[..., None]
         fur = np.array([0.62, 0.64, 0.66]) + 0.04 * mottle[..., None]

@@ -19,7 +19,12 @@ class ShadowScene:
 
 
 def relight(
-    photo: np.ndarray, *, stops: float = 0, contrast: float = 1, light: np.ndarray | float = 1.0, seed: int = 0
+    photo: np.ndarray,
+    *,
+    stops: float = 0,
+    contrast: float = 1,
+    light: np.ndarray | float = 1.0,
+    seed: int = 0,
 ) -> np.ndarray:
     """The photo retaken: light scaled, an S-shaped contrast curve, and a level of noise.
 

@@ -14,7 +14,20 @@ from scipy.special import expit, logit
 from ffcore import images
 
 _WAVELENGTHS = np.arange(400, 701, 10)
-_LAMPS = ("A", "D50", "D55", "D65", "D75", "FL2", "FL4", "FL7", "FL11", "LED-B1", "LED-B3", "LED-B5")
+_LAMPS = (
+    "A",
+    "D50",
+    "D55",
+    "D65",
+    "D75",
+    "FL2",
+    "FL4",
+    "FL7",
+    "FL11",
+    "LED-B1",
+    "LED-B3",
+    "LED-B5",
+)
 _LUMA = np.array([0.2126, 0.7152, 0.0722], np.float32)
 
 

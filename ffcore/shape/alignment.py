@@ -17,7 +17,7 @@ from ffcore.shape.scoring import area, bounding_box
 from ffcore.shape.segments import segment_borders
 from ffcore.shape.warp import Warp
 
-_TURNS = np.arange(-40, 41, 8)
+_TURNS = range(-40, 41, 8)
 _SHEARS = np.linspace(-0.36, 0.36, 7)
 _STARTS = 3
 
@@ -117,7 +117,9 @@ def as_boxes(boxes: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
         raise ValueError(f"boxes must be (n, 4), as (x0, y0, x1, y1), not {array.shape}")
     for box in (array := array.reshape(-1, 4)):
         if not (np.isfinite(box).all() and (box[2:] - box[:2] >= 2).all()):
-            raise ValueError(f"box {box.tolist()} must be (x0, y0, x1, y1), 2 pixels or more a side")
+            raise ValueError(
+                f"box {box.tolist()} must be (x0, y0, x1, y1), 2 pixels or more a side"
+            )
         if (box[2:] <= 0).any() or (box[:2] >= shape[1::-1]).any():
             raise ValueError(f"box {box.tolist()} is outside the {shape[1]} x {shape[0]} image")
     return array
@@ -147,11 +149,15 @@ def _likely_starts(model: Model, contours: Contours, box: np.ndarray, unit: floa
         for turn in _TURNS
         for shear in _SHEARS
     ]
-    found = Templates(model, poses).scan(contours, box, np.multiply([0.9, 0.95, 1, 1.05], unit), 60, 1)
+    found = Templates(model, poses).scan(
+        contours, box, np.multiply([0.9, 0.95, 1, 1.05], unit), 60, 1
+    )
     starts: list[Warp] = []
     for candidate in found:
         points = candidate.start(model.bins.points)
-        gaps = [np.linalg.norm(points - start(model.bins.points), axis=1).mean() for start in starts]
+        gaps = [
+            np.linalg.norm(points - start(model.bins.points), axis=1).mean() for start in starts
+        ]
         if min(gaps, default=np.inf) > 4 * unit and len(starts) < _STARTS:
             starts.append(candidate.start)
     return starts

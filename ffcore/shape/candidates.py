@@ -19,7 +19,7 @@ SCALES_PER_OCTAVE = 5
 _CELL = 4.0  # units
 _OVERHANG = 3  # cells by which a template may stick out of the searched region
 _PEAKS = 12  # kept for each pose and scale
-_FAVOUR_LARGE = 0.04  # per e-fold of size: small windows are many, and match by chance
+_FAVOUR_LARGE = 0.02  # per e-fold of size: small windows are many, and match by chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +129,7 @@ def _peaks(maps: np.ndarray, cells: np.ndarray, sectors: np.ndarray) -> np.ndarr
                     around = grid[max(y - 1, 0) : y + 2, max(x - 1, 0) : min(x + 2, columns)]
                     if value >= around.max():
                         best[weakest] = np.array([value, t, x, y], np.float64)
-                        weakest = best[:, 0].argmin()
+                        weakest = int(best[:, 0].argmin())
                         bar = best[weakest, 0]
         count += (best[:, 0] > 0).sum()
     return peaks[:count]

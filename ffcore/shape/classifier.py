@@ -19,8 +19,15 @@ class Classifier:
     bias: np.ndarray
 
     @classmethod
-    def train(cls, rows: np.ndarray, labels: np.ndarray, sizes: list[int], shares: list[float], penalty: float) -> Self:
-        """Fit to `(N, D)` rows made of blocks of these sizes, each given its share of the variance."""
+    def train(
+        cls,
+        rows: np.ndarray,
+        labels: np.ndarray,
+        sizes: list[int],
+        shares: list[float],
+        penalty: float,
+    ) -> Self:
+        """Fit to `(N, D)` rows of blocks of these sizes, each given its share of the variance."""
         from sklearn.svm import SVC
 
         spreads = np.add.reduceat(rows.var(axis=0), np.cumsum([0, *sizes[:-1]]))
@@ -28,8 +35,12 @@ class Classifier:
         scale = np.repeat(scales, sizes).astype(np.float32)
         centre = rows.mean(axis=0) * scale
         points = rows * scale - centre
-        machine = SVC(C=penalty, kernel="precomputed", tol=1e-5).fit(_kernel(points, points), labels)
-        return cls(scale, centre, points[machine.support_], machine.dual_coef_[0], machine.intercept_)
+        machine = SVC(C=penalty, kernel="precomputed", tol=1e-5).fit(
+            _kernel(points, points), labels
+        )
+        return cls(
+            scale, centre, points[machine.support_], machine.dual_coef_[0], machine.intercept_
+        )
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         return _kernel(rows * self.scale - self.centre, self.support) @ self.weights + self.bias

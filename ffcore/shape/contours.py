@@ -67,7 +67,9 @@ class Contours:
             cos, sin = np.cos(self.angles), np.sin(self.angles)
             dx, dy = a * cos + c * sin, b * cos + d * sin
             angles, lengths = np.arctan2(dy, dx), self.lengths * np.sqrt(dx * dx + dy * dy)
-        sides = self.sides[:, ::-1].copy() if self.sides is not None and a * d < b * c else self.sides
+        sides = (
+            self.sides[:, ::-1].copy() if self.sides is not None and a * d < b * c else self.sides
+        )
         return type(self)(points, angles, self.strengths, lengths, self.pieces, sides)
 
     def resized(self, old: tuple[int, ...], new: tuple[int, ...]) -> Self:
@@ -104,7 +106,7 @@ def trace(edges: ArrayLike, *, longest: float = WORKING_SIZE) -> Contours:
     """
     full = as_line_map(edges, "edges")
     strength = shrink_lines(full, longest)
-    found = trace_thin(skeletonize(strength > WEAKEST), cv2.dilate(strength, None))
+    found = trace_thin(skeletonize(strength > WEAKEST), cv2.dilate(strength, np.ones((3, 3))))
     return found.resized(strength.shape, full.shape)
 
 
@@ -120,7 +122,9 @@ def trace_thin(
     seeds = np.stack([columns, rows], 1)[np.argsort(-strength[rows, columns], kind="stable")]
     pixels, starts = _follow(np.pad(thin, 1), seeds + 1, shortest)
     pixels -= 1
-    return from_chains(pixels.astype(float), starts, strength[pixels[:, 1], pixels[:, 0]], tolerance)
+    return from_chains(
+        pixels.astype(float), starts, strength[pixels[:, 1], pixels[:, 0]], tolerance
+    )
 
 
 def from_chains(

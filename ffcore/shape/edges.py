@@ -8,11 +8,14 @@ Hellinger distance. Inside a texture the pooled histograms are steady, so it sta
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
+from skimage.morphology import skeletonize
 
 from ffcore import images
 from ffcore.shape.contours import as_line_map, trace_thin
 
-E = dict(size=640, s0=1.0, s1=2.5, s2=9., nL=6, nc=8, crange=20., wc=1.5, wt=1., nt=4, w0=1., w1=1., w2=1., eps=.01, pre=.7, tens=1., along=.5, lenp=.15, gain=.6, gam=1.5, mix=.7, lin=.3)
+WORKING_SIZE = 640
+_POOLING = 2.5, 9.0  # pixels: the two scales at which histograms are pooled
+_COLOUR = 1.5  # the weight of colour against lightness and texture
 
 
 def find_edges(photo: ArrayLike) -> np.ndarray:
@@ -31,7 +34,7 @@ def edges_of(photo: ArrayLike, edges: ArrayLike | None) -> np.ndarray:
         lines = as_line_map(edges, "edges")
         images.check_aligned(image, lines)
         return lines
-    small = images.to_unit(images.shrink(image, E['size'])).clip(0, 1)
+    small = images.to_unit(images.shrink(image, WORKING_SIZE)).clip(0, 1)
     colours = np.ascontiguousarray(images.rgb(small))
     if (opacity := images.alpha(small)) is not None:
         colours = 0.5 + (colours - 0.5) * opacity[..., None]
@@ -45,7 +48,11 @@ def _blur(values: np.ndarray, sigma: float) -> np.ndarray:
 def _soft_bins(values: np.ndarray, count: int) -> list[np.ndarray]:
     """Share values in 0..1 linearly between the two nearest of `count` bins."""
     place = values.clip(0, 1) * (count - 1)
-    return [np.maximum(1 - np.abs(place - k), 0) for k in range(count) if place.min() < k + 1 and place.max() > k - 1]
+    return [
+        np.maximum(1 - np.abs(place - k), 0)
+        for k in range(count)
+        if place.min() < k + 1 and place.max() > k - 1
+    ]
 
 
 def _tensor(channels: list[np.ndarray], weights: list[float]) -> np.ndarray:
@@ -59,38 +66,48 @@ def _tensor(channels: list[np.ndarray], weights: list[float]) -> np.ndarray:
     return total
 
 
-def _boundaries(lab: np.ndarray) -> np.ndarray:
-    height, width = lab.shape[:2]
-    light, a, b = cv2.split(_blur(lab, E['pre']))
-    grain = np.abs(light - _blur(light, 1.5))
-    groups = [
-        (_soft_bins(light / 100, E['nL']), 1.0),
-        *((_soft_bins(0.5 + np.arctan((c - np.median(c)) / E['crange']) / np.pi, E['nc']), E['wc']) for c in (a, b)),
-        (_soft_bins(np.sqrt(_blur(grain, 1) / 8), E['nt']), E['wt']),
-    ]
+def _changes(lab: np.ndarray) -> list[np.ndarray]:
+    """Tensors of how fast the picture changes: its pixels, then its histograms at each scale."""
+    light, a, b = cv2.split(_blur(lab, 0.7))
+    grain = _blur(np.abs(light - _blur(light, 1.5)), 1)
+    groups = [(_soft_bins(light / 100, 6), 1.0), (_soft_bins(np.sqrt(grain / 8), 4), 1.0)]
+    for chroma in (a, b):  # bins are finest around the photo's own cast
+        groups.append(
+            (_soft_bins(0.5 + np.arctan((chroma - np.median(chroma)) / 20) / np.pi, 8), _COLOUR)
+        )
     weights = [weight for bins, weight in groups for _ in bins]
-    half = [cv2.pyrDown(channel) for bins, _ in groups for channel in bins]
-    pooled = []
-    for sigma in (E['s1'], E['s2']):
-        roots = [np.sqrt(_blur(channel, sigma / 2) + E['eps']) for channel in half]
+    halved = [cv2.pyrDown(channel) for bins, _ in groups for channel in bins]
+    tensors = [_tensor([_blur(c, 1) / 25 for c in (light, a, b)], [1, _COLOUR, _COLOUR])]
+    for sigma in _POOLING:
+        roots = [np.sqrt(_blur(channel, sigma / 2) + 0.01) for channel in halved]
         tensor = _tensor(roots, weights) * (sigma / 2) ** 2
-        pooled.append(np.array([cv2.pyrUp(part, dstsize=(width, height)) for part in tensor]))
-    fine = _tensor([_blur(c, E['s0']) for c in (light, a, b)], [1 / 25, E['wc'] / 25, E['wc'] / 25])
-    xx, xy, yy = (_blur(part, E['tens']) for part in fine + E['mix'] * pooled[0])
-    angle = np.arctan2(2 * xy, xx - yy) / 2
-    nx, ny = np.cos(angle), np.sin(angle)
-    across = [np.sqrt((t[0] * nx * nx + 2 * t[1] * nx * ny + t[2] * ny * ny).clip(0)) for t in (fine, *pooled)]
-    ridge = np.sqrt(across[0] ** 2 + E['mix'] * across[1] ** 2)
-    y, x = np.indices((height, width), np.float32)
-    ahead, behind = (cv2.remap(ridge, x + s * nx, y + s * ny, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE) for s in (1, -1))
-    w = np.array([E['w0'], E['w1'], E['w2']], np.float32); w /= w.sum()
-    strength = (1 - E['lin']) * np.prod([m ** p for m, p in zip(across, w)], axis=0) + E['lin'] * np.tensordot(w, across, 1)
-    from skimage.morphology import skeletonize
-    chains = trace_thin(skeletonize((ridge > ahead) & (ridge >= behind) & (strength > .025)), strength, tolerance=np.inf)
-    sizes = np.bincount(chains.pieces)
-    means = np.bincount(chains.pieces, chains.strengths) / sizes
-    value = chains.strengths ** (1 - E['along']) * means[chains.pieces] ** E['along'] * (np.minimum(sizes, 100)[chains.pieces] / 100) ** E['lenp']
-    edges = np.zeros((height, width), np.float32)
-    pixels = np.rint(chains.points).astype(int)
-    edges[pixels[:, 1], pixels[:, 0]] = np.tanh((E['gain'] * 3 * value) ** E['gam'])
+        tensors.append(np.array([cv2.pyrUp(part, dstsize=light.shape[::-1]) for part in tensor]))
+    return tensors
+
+
+def _boundaries(lab: np.ndarray) -> np.ndarray:
+    """The fine scales say where a boundary is; it is strong only if all scales agree."""
+    tensors = _changes(lab)
+    xx, xy, yy = (_blur(part, 1) for part in tensors[0] + 0.7 * tensors[1])
+    normal = np.arctan2(2 * xy, xx - yy) / 2
+    nx, ny = np.cos(normal), np.sin(normal)
+    fine, middle, coarse = (
+        np.sqrt((t[0] * nx * nx + 2 * t[1] * nx * ny + t[2] * ny * ny).clip(0)) for t in tensors
+    )
+    ridge = np.sqrt(fine**2 + 0.7 * middle**2)
+    y, x = np.indices(ridge.shape, np.float32)
+    ahead, behind = (
+        cv2.remap(ridge, x + way * nx, y + way * ny, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        for way in (1, -1)
+    )
+    strength = 0.7 * np.cbrt(fine * middle * coarse) + 0.1 * (fine + middle + coarse)
+    crests = skeletonize((ridge > ahead) & (ridge >= behind) & (strength > 0.025))
+
+    # A point borrows strength from its whole line, and long lines count for more.
+    chains = trace_thin(crests, strength, tolerance=np.inf)
+    sizes = np.bincount(chains.pieces)[chains.pieces]
+    means = np.bincount(chains.pieces, chains.strengths)[chains.pieces] / sizes
+    value = np.sqrt(chains.strengths * means) * np.minimum(sizes / 100, 1) ** 0.15
+    edges, pixels = np.zeros_like(ridge), np.rint(chains.points).astype(int)
+    edges[pixels[:, 1], pixels[:, 0]] = np.tanh((2.1 * value) ** 2)
     return edges

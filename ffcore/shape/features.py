@@ -13,7 +13,16 @@ from ffcore.shape.scoring import bounding_box
 from ffcore.shape.warp import Warp
 
 # Each block's share of the distance between two candidates.
-WEIGHTS = {"rigid": 1.0, "rigid fine": 0.3, "aligned": 1.0, "selected": 0.5, "costs": 0.3, "strain": 0.3, "pose": 0.1, "size": 0.05}
+WEIGHTS = {
+    "rigid": 1.0,
+    "rigid fine": 0.3,
+    "aligned": 1.0,
+    "selected": 0.5,
+    "costs": 0.3,
+    "strain": 0.3,
+    "pose": 0.1,
+    "size": 0.05,
+}
 _MARGIN = 8.0  # units of context around the shape
 
 
@@ -44,7 +53,11 @@ def describe(
         back = warp.inverse()
         n_bins = len(model.bins)
         blocks["aligned"] = _histogram(model, carried := back.carry(near), 4)
-        picked = carried if flows[-1].contours is contours else back.carry(flows[-1].contours.within(around, unit))
+        picked = (
+            carried
+            if flows[-1].contours is contours
+            else back.carry(flows[-1].contours.within(around, unit))
+        )
         picked = replace(picked, lengths=picked.lengths * flows[-1].selection(picked))
         blocks["selected"] = _histogram(model, picked, 6)
         blocks["costs"] = np.array([(f.programme.cost * f.solution.flow).sum(0) for f in flows])
@@ -55,10 +68,18 @@ def describe(
     return {name: block.astype(np.float32).ravel() for name, block in blocks.items()}
 
 
+def as_rows(described: list[dict[str, np.ndarray]]) -> np.ndarray:
+    """One row for each candidate, with its blocks end to end."""
+    return np.array([np.concatenate([*blocks.values()]) for blocks in described])
+
+
 def _histogram(model: Model, contours: Contours, cell: float) -> np.ndarray:
     """Oriented edge energy over the canonical frame: contrast-normalised, rooted, of norm 1."""
     counts = np.rint((model.extent + 2 * _MARGIN) / cell).astype(int)
-    places, weights = contours.points / cell + (counts - 1) / 2, contours.lengths * contours.strengths
+    places, weights = (
+        contours.points / cell + (counts - 1) / 2,
+        contours.lengths * contours.strengths,
+    )
     bins = splat(places, contours.angles, weights / cell, counts[1], counts[0])
     energy = np.einsum("yxo,yxo->yx", bins, bins)
     energy = cv2.GaussianBlur(energy, (0, 0), 8 / cell, borderType=cv2.BORDER_REPLICATE)

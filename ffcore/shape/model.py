@@ -68,10 +68,13 @@ class Model:
             for side in (across, -across)
         )
         borders = cv2.findContours(filled, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
+        anchors, alpha, gamma = choose_anchors(bins.points, bins.tangents)
         return cls(
             outline,
             bins,
-            *choose_anchors(bins.points, bins.tangents),
+            anchors,
+            alpha,
+            gamma,
             right.astype(int) - left,
             tuple((border[:, 0] - centre) / unit for border in borders),
             np.vstack([np.diag(unit / factors), corner + (centre + 0.5 - _MARGIN) / factors - 0.5]),
@@ -127,7 +130,7 @@ def _fill(thin: np.ndarray, traced: Contours) -> np.ndarray:
     gaps = np.linalg.norm(tips[:, None] - tips, axis=2) + np.diag(np.full(len(tips), np.inf))
     for _ in range(len(tips) // 2):
         pair = list(np.unravel_index(gaps.argmin(), gaps.shape))
-        cv2.line(closed, *tips[pair].tolist(), 1, 2)
+        cv2.polylines(closed, [tips[pair]], False, 1, 2)
         gaps[pair], gaps[:, pair] = np.inf, np.inf
     return ndimage.binary_fill_holes(closed | thin).astype(np.uint8)
 

@@ -20,7 +20,6 @@ from ffcore.shape.contours import Contours
 from ffcore.shape.histograms import ORIENTATIONS
 from ffcore.shape.model import Model
 
-
 OUTLIER_ARCS = 4  # the first arcs of every bin
 PADDING = 1000.0  # the cost of an arc that only fills out the array
 
@@ -129,9 +128,17 @@ def build(
 @lru_cache
 def _checked(settings: Settings) -> Settings:
     """The settings in their declared types, so that the loops are compiled only once."""
-    s = Settings(*(type(default)(value) for default, value in zip(Settings(), settings, strict=True)))
-    if not (np.isfinite(s).all() and min(s) >= 0 and s.cell >= 0.5 and 0 < s.reach <= 256 and 0 < s.arcs <= 1000):
-        raise ValueError(f"{s} needs no negative price, cell >= 0.5, reach <= 256 and 1 to 1000 arcs")
+    s = Settings._make(type(a)(b) for a, b in zip(Settings(), settings, strict=True))
+    if not (
+        np.isfinite(s).all()
+        and min(s) >= 0
+        and s.cell >= 0.5
+        and 0 < s.reach <= 256
+        and 0 < s.arcs <= 1000
+    ):
+        raise ValueError(
+            f"{s} needs no negative price, cell >= 0.5, reach <= 256 and 1 to 1000 arcs"
+        )
     return s
 
 
@@ -204,6 +211,7 @@ def _arcs(
     strong = max((voice * bins[:, 3]).sum() / (voice.sum() + 1e-12), 0.15)
     faint = s.weak * (1 - np.sqrt(np.minimum(bins[:, 3] / strong, 1)))
     xs, ys = bins[:, 0].copy(), bins[:, 1].copy()
+    facing = _facing(start, angles, inside, bins, s) if signed else np.ones(len(bins))
     found, prices, used = np.empty(len(bins), np.int64), np.empty(len(bins)), 0
     for k in range(len(start)):
         count = 0
@@ -212,7 +220,8 @@ def _arcs(
             if squared > s.reach**2:
                 continue
             turn = abs(_wrap(bins[b, 2] - angles[k]))
-            if turn <= s.max_turn:
+            opposed = facing[b] * inside[k] * math.cos(bins[b, 2] - angles[k]) < 0
+            if turn <= s.max_turn and not opposed:
                 prices[count] = s.distance * math.sqrt(squared) + s.turn * turn + faint[b]
                 found[count] = b
                 count += 1
@@ -222,10 +231,27 @@ def _arcs(
             cost[a, k], target[a, k] = prices[i], b
             motion[0, a, k], motion[1, a, k] = xs[b] - start[k, 0], ys[b] - start[k, 1]
             motion[2, a, k] = _wrap(bins[b, 2] - angles[k])
-            way = inside[k] * np.sign(math.cos(bins[b, 2] - angles[k])) if signed else 1.0
-            carried[a, k] = masses[k] * way
+            carried[a, k] = masses[k] * facing[b] * (abs(inside[k]) if signed else 1)
     used += OUTLIER_ARCS
     return cost[:used], motion[:, :used].copy(), target[:used], carried[:used]
+
+
+@compiled
+def _facing(
+    start: np.ndarray, angles: np.ndarray, inside: np.ndarray, bins: np.ndarray, s: Settings
+) -> np.ndarray:
+    """On which side of each image bin the shape may lie: that of the nearest like model bin.
+
+    If both were allowed, the two sides of a neck could meet on one border and cancel for free.
+    """
+    facing = np.zeros(len(bins))
+    for b in range(len(bins)):
+        nearest = np.inf
+        for k in range(len(start)):
+            squared = (bins[b, 0] - start[k, 0]) ** 2 + (bins[b, 1] - start[k, 1]) ** 2
+            if squared < nearest and inside[k] and abs(_wrap(bins[b, 2] - angles[k])) <= s.max_turn:
+                nearest, facing[b] = squared, inside[k] * np.sign(math.cos(bins[b, 2] - angles[k]))
+    return facing
 
 
 @compiled

@@ -61,7 +61,9 @@ def match_boxes(boxes: ArrayLike, scores: ArrayLike, truth: ArrayLike) -> np.nda
     return found
 
 
-def boundary_agreement(outline: np.ndarray, truth: np.ndarray, tolerance: float) -> tuple[float, float]:
+def boundary_agreement(
+    outline: np.ndarray, truth: np.ndarray, tolerance: float
+) -> tuple[float, float]:
     """Coverage and precision: the share of each `(N, 2)` outline that lies near the other."""
     coverage = np.mean(KDTree(outline).query(truth)[0] <= tolerance)
     return float(coverage), float(np.mean(KDTree(truth).query(outline)[0] <= tolerance))

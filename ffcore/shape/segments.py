@@ -7,7 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from ffcore.shape.contours import WEAKEST, WORKING_SIZE, Contours, as_line_map, from_chains, shrink_lines
+from ffcore.shape.contours import (
+    WEAKEST,
+    WORKING_SIZE,
+    Contours,
+    as_line_map,
+    from_chains,
+    shrink_lines,
+)
 
 
 def find_segments(edges: ArrayLike) -> np.ndarray:
@@ -18,7 +25,7 @@ def find_segments(edges: ArrayLike) -> np.ndarray:
     small = shrink_lines(lines, WORKING_SIZE)
     # Flooding from the points farthest from any edge closes each gap at its narrowest.
     clearance = cv2.distanceTransform((small <= WEAKEST).astype(np.uint8), cv2.DIST_L2, 5)
-    height = cv2.GaussianBlur(small, (0, 0), 1) * 10 - np.minimum(clearance, WORKING_SIZE)
+    height = cv2.GaussianBlur(small, (0, 0), 1) * 10 - np.minimum(clearance, 15)
     seeds = ndimage.label(height <= cv2.erode(height, np.ones((7, 7))), np.ones((3, 3)))[0]
     return _resized(watershed(height, seeds), lines.shape)
 
@@ -26,12 +33,19 @@ def find_segments(edges: ArrayLike) -> np.ndarray:
 def segment_borders(labels: np.ndarray, edges: np.ndarray) -> Contours:
     """The borders between regions, each once, with its two sides and the strength of `edges`."""
     strength = shrink_lines(edges, WORKING_SIZE)
-    small = _resized(np.unique(labels, return_inverse=True)[1].reshape(labels.shape), strength.shape)
+    small = _resized(
+        np.unique(labels, return_inverse=True)[1].reshape(labels.shape), strength.shape
+    )
     chains, owners = [], []
     for label, window in enumerate(ndimage.find_objects(small + 1)):
         if window is not None:
-            region, corner = (small[window] == label).astype(np.uint8), (window[1].start, window[0].start)
-            for chain in cv2.findContours(region, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE, offset=corner)[0]:
+            region, corner = (
+                (small[window] == label).astype(np.uint8),
+                (window[1].start, window[0].start),
+            )
+            for chain in cv2.findContours(
+                region, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE, offset=corner
+            )[0]:
                 chains.append(chain[::-1, 0])  # so that the region lies to the right
                 owners.append(label)
     pixels, sizes = np.concatenate(chains), [len(chain) for chain in chains]

@@ -206,9 +206,7 @@ def _pull(current: np.ndarray, reflected: np.ndarray, anchor: np.ndarray, share:
 
 
 @compiled
-def _iterate(
-    p: Programme, gap: float, max_iterations: int
-) -> tuple[np.ndarray, np.ndarray, float]:
+def _iterate(p: Programme, gap: float, max_iterations: int) -> tuple[np.ndarray, np.ndarray, float]:
     n_arcs, n_bins = p.cost.shape
     bin_step, choice_step, dual_step = _steps(p)
     # Each of these holds F, x and the dual end to end.

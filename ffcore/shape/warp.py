@@ -43,7 +43,9 @@ class Warp:
         """Map contours, turning and stretching their tangents too."""
         points, angles, stretch = _carry(contours.points, contours.angles, *self._parts)
         lengths = contours.lengths * stretch
-        return Contours(points, angles, contours.strengths, lengths, contours.pieces, contours.sides)
+        return Contours(
+            points, angles, contours.strengths, lengths, contours.pieces, contours.sides
+        )
 
     def then(self, matrix: ArrayLike, shift: ArrayLike = (0, 0)) -> Self:
         """This map followed by `point @ matrix + shift`."""
@@ -51,7 +53,7 @@ class Warp:
         affine[2] += shift
         return replace(self, affine=affine, weights=self.weights @ matrix)
 
-    def towards(self, targets: np.ndarray, trust: ArrayLike, bend: float) -> Self:
+    def towards(self, targets: np.ndarray, trust: np.ndarray | float, bend: float) -> Self:
         """Adjust the map so that its control points come near `targets` (kernel ridge regression).
 
         Args:
@@ -60,17 +62,21 @@ class Warp:
             bend: the prior variance of the change's non-affine part. 0 changes only the affine.
         """
         doubt = 1 / np.maximum(np.ones(len(targets)) * trust, 1e-6)
-        affine, weights = _regress(self.centres, targets - self(self.centres), doubt, float(bend), self.width)
+        affine, weights = _regress(
+            self.centres, targets - self(self.centres), doubt, float(bend), self.width
+        )
         return type(self)(self.affine + affine, self.centres, self.weights + weights, self.width)
 
     def inverse(self) -> Self:
         """A map of the same kind that undoes this one at and around the control points."""
         moved = self(self.centres)
         affine = np.linalg.lstsq(np.hstack([moved, np.ones((len(moved), 1))]), self.centres)[0]
-        return self.from_affine(affine, moved, self.width * self.scale()).towards(self.centres, 10, 10)
+        return self.from_affine(affine, moved, self.width * self.scale()).towards(
+            self.centres, 10, 10
+        )
 
     def scale(self) -> float:
-        """By how much lengths grow, on the whole: the root of the control points' growth in area."""
+        """By how much lengths grow: the root of the control points' growth in area."""
         return max((_spread(self(self.centres)) / _spread(self.centres)) ** 0.25, 1e-6)
 
 

@@ -1,0 +1,172 @@
+# %% [markdown]
+# # 05. Shadows, patch by patch
+#
+# **What if the light changes differently in different places?** One flow sends a colour to one
+# other colour, so it cannot brighten a shadow and leave the same colour alone elsewhere. The
+# memo's figure 4 fits a flow to each small patch, and hopes that clustering their coefficients
+# will outline the shadow.
+
+# %% tags=["parameters"]
+shadowed = ""  # your own photo with a shadow
+lit = ""  # the same view without it; given alone, a shadow is rendered on it
+patch = 20
+n_modes = 9
+
+# %%
+import numpy as np
+
+import ffcore
+from ffcore import colour, plots, scenes
+
+if shadowed and not lit:
+    raise ValueError("a shadowed photo needs a lit one: set both parameters")
+light = ffcore.read_image(lit) if lit else scenes.photo("chelsea")
+if shadowed:
+    dark, truth, data = ffcore.read_image(shadowed), None, "real (your pair)"
+    ffcore.images.check_aligned(dark, light)
+    dark, light = ffcore.images.shrink(dark, 640), ffcore.images.shrink(light, 640)
+else:
+    scene = scenes.cast_shadow(ffcore.images.shrink(light, 640), camera_changes=True, seed=2)
+    dark, light, truth = scene.shadowed, scene.lit, scene.mask
+    data = "a real photo; the shadow and a change of exposure, contrast and gradient are rendered"
+
+# %% [markdown]
+# ## A flow for each patch
+#
+# Each patch gets its own eigenflow coefficients (notebook 03), or, for the rival, its own
+# $3 \times 3$ matrix. Both spend nine numbers a patch. A patch that straddles the shadow's edge
+# must brighten its dark pixels and spare its light ones, which is a non-linear change.
+
+# %%
+patchwise = colour.match_locally(dark, light, patch=patch, n_modes=n_modes, layout="patches")
+linear = colour.patchwise_linear(dark, light, patch=patch)
+
+# %% [markdown]
+# ## Seamless coefficients
+#
+# Separate patches leave seams. The memo expects coefficients to vary slowly instead. We can
+# interpolate them between patches and fit them all at once, for the same count of numbers; or
+# make each one a linear or quadratic function over the whole image, which suits a gradient of
+# light but not the edge of a shadow.
+
+# %%
+fields = {
+    layout: colour.match_locally(dark, light, patch=patch, n_modes=n_modes, layout=layout)
+    for layout in ("linear", "quadratic", "smooth")
+}
+fig, panels = plots.figure(1, 3, height=3, data=data)
+for panel, (layout, found) in zip(panels, fields.items(), strict=True):
+    error = colour.rms_error(found.image, light)
+    plots.picture(panel, found.image, f"{layout}, {found.coefficients.size} numbers: {error:.1f}")
+plots.show(fig)
+
+# %% [markdown]
+# ## Clustering the coefficients
+#
+# Coefficients jump where the light does. Splitting the local brightness coefficients into two
+# clusters gives a first guess at the shadow, but a change of contrast or a gradient confuses it.
+# So `find_shadows` fits one flow to each cluster, measures at every pixel how far it is from the
+# lit cluster's flow towards the shadowed one's, and clusters again.
+
+# %%
+depth = colour.shadow_depth(dark, light)
+shadow = colour.find_shadows(dark, light)
+results = {
+    "patchwise eigenflows": patchwise.image,
+    "patchwise linear": linear,
+    "interpolated eigenflows": fields["smooth"].image,
+}
+errors = {name: colour.rms_error(image, light) for name, image in results.items()}
+
+title = f"Removing a shadow with {patch}-pixel patches (RMS error out of 255)"
+fig, panels = plots.figure(2, 3, height=5.9, data=data, title=title)
+plots.picture(panels[0, 0], dark, "a. shadowed")
+plots.picture(panels[1, 0], light, "b. evenly lit")
+for letter, panel, name in zip("cde", (*panels[:, 1], panels[0, 2]), results, strict=True):
+    plots.picture(panel, results[name], f"{letter}. {name}: {errors[name]:.1f}")
+plots.heat(
+    panels[1, 2], depth, "f. the shadow's coefficient and boundary", vmin=0, vmax=1.2, cmap="gray_r"
+)
+if shadow.any():
+    panels[1, 2].contour(shadow, [0.5], colors=plots.OURS)
+plots.show(fig, "patchwise_shadow_flows.png")
+
+# %%
+for name, error in errors.items():
+    print(f"{name:<25}{error:5.1f}")
+if truth is not None:
+    overlap = (shadow & truth).sum() / (shadow | truth).sum()
+    print(f"overlap (IoU) of the found shadow with the true one: {overlap:.2f}")
+if not lit and (patch, n_modes) == (20, 9):
+    assert errors["patchwise eigenflows"] < errors["patchwise linear"]  # the memo's claim
+    assert overlap > 0.9  # its hope
+
+# %% [markdown]
+# ## Can it turn anything into anything?
+#
+# With enough freedom any image matches any other, and a good match then means nothing. So ask
+# each model to tell the same scene under new light from a different scene, by the error that it
+# leaves. The curves show the trade between accepting right pairs and accepting wrong ones; the
+# equal error rate (EER) is where both mistakes are as common.
+#
+# A raw error is fooled by dark or flat targets, which everything matches. `scene_distance`
+# therefore measures what is left as a share of each patch's own contrast. Plain
+# patchwise correlation does that too, with no eigenflows, so it is the rival to watch.
+
+# %%
+from ffcore.colour.capacity import equal_error_rate, rival_distances, roc_curve
+
+rng = np.random.default_rng(0)
+photos = [scenes.photo(name, longest=300) for name in scenes.PHOTOS]
+crops = [p[y : y + 90, x : x + 120] for p in photos for y in (0, 100) for x in (0, 150)]
+retaken = [
+    scenes.relight(scenes.cast_shadow(crop, camera_changes=True, seed=seed).shadowed, stops=stops)
+    for seed, (crop, stops) in enumerate(zip(crops * 2, rng.uniform(-4, 2, 32), strict=True))
+]
+same = list(zip(crops * 2, retaken, strict=True))
+wrong = list(zip(crops * 2, retaken[5:] + retaken[:5], strict=True))
+
+fig, panel = plots.figure(height=3.8, data="crops of real photos, under rendered changes of light")
+for name, distance in {**rival_distances(), "scene_distance": colour.scene_distance}.items():
+    near, far = ([distance(*pair) for pair in pairs] for pairs in (same, wrong))
+    panel.plot(*roc_curve(near, far), label=name, linewidth=3 if name == "scene_distance" else 1.5)
+    print(f"{name:<23}EER {equal_error_rate(near, far):.2f}")
+panel.set(xlabel="share of wrong scenes accepted", ylabel="share of right scenes accepted")
+panel.legend()
+plots.show(fig)
+
+# %% [markdown]
+# On raw error, eigenflows tell scenes apart no better than the linear map. The gain comes from
+# judging each patch against its own contrast, and correlation has it as well. Real scenes
+# agree, as drawn by `python -m benchmarks.colour`:
+#
+# ![The same curves on real scenes](../docs/images/same_scene_roc.png)
+#
+# ## What differs from the memo
+#
+# - Its photos are not available; `docs/results.md` scores real shadows and real changes of light.
+# - It gives no patch size or number of modes. We add a weak prior, the eigenvalues, because a
+#   patch of one colour cannot pin down nine coefficients.
+# - Panels e and f and the test of capacity go beyond it.
+# - Photos above 640 pixels are shrunk here, to keep the slider quick. The functions take any size.
+#
+# ## Try it
+
+# %%
+small_dark, small_light = (ffcore.images.shrink(image, 320) for image in (dark, light))
+
+
+def explore(patch=32, n_modes=3):
+    found = colour.match_locally(
+        small_dark, small_light, patch=patch, n_modes=n_modes, layout="patches"
+    )
+    fig, panels = plots.figure(1, 2, height=3.9, data=data)
+    plots.picture(panels[0], found.image, f"error {colour.rms_error(found.image, small_light):.1f}")
+    plots.heat(panels[1], found.coefficients[..., 0], "each patch's first coefficient")
+    plots.show(fig)
+
+
+explore()
+
+# %% tags=["nbval-ignore-output"]
+plots.slider(explore, patch=(8, 96, 4), n_modes=(1, 20, 1))
