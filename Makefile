@@ -20,6 +20,8 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.motion
 	$(BIN)/python -m benchmarks.colour
 	$(BIN)/python -m benchmarks.shape
+	$(BIN)/python -m benchmarks.pose
+	$(BIN)/python -m benchmarks.oneshot
 
 release-check: $(READY)
 	$(BIN)/pytest -m release tests

@@ -1,13 +1,14 @@
 """Set-up shared by the tests and by nbval."""
 
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from ffcore import datasets
+from ffcore import datasets, locations
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -19,13 +20,13 @@ def pytest_configure(config):
     """Send figures to a scratch folder and start with a cold cache, so that all is recomputed."""
     if data := os.environ.get("FFCORE_DATA"):
         os.environ["FFCORE_DATA"] = str(Path(data).resolve())
-    try:
-        ethz = datasets.find_ethz()
-        os.environ.setdefault("FFCORE_DATA", str(ethz.parent))
-    except datasets.DataUnavailable as error:
-        config.stash[_NO_ETHZ] = str(error)
     scratch = tempfile.TemporaryDirectory()
     config.add_cleanup(scratch.cleanup)
+    try:
+        if (ethz := datasets.find_ethz()).parent == locations.cache_folder():
+            shutil.copytree(ethz, Path(scratch.name, "cache", ethz.name))  # keep the download
+    except datasets.DataUnavailable as error:
+        config.stash[_NO_ETHZ] = str(error)
     os.environ.update(
         FFCORE_FIGURES=f"{scratch.name}/figures",
         FFCORE_CACHE=f"{scratch.name}/cache",

@@ -1,7 +1,8 @@
 """Colour matching on real scenes, beside its peers, on pixels that no method was fitted to.
 
 Settings were chosen on part of the data. Every third scene or shadow pair, in order of name and
-starting with the first, was kept out of that, and is reported apart.
+starting with the first, was kept out of that, and is reported apart; but for the only
+white-balance scene.
 """
 
 import warnings
@@ -26,8 +27,8 @@ SETS = ("exposures", "webcams", "charts", "white_balance", "objects")
 PAIRS = 8  # at most, from each scene
 
 
-def held_out(index):
-    return index % 3 == 0
+def held_out(name, index):
+    return index % 3 == 0 and name != "white_balance"
 
 
 def scene_pairs(name):
@@ -41,7 +42,7 @@ def scene_pairs(name):
             if name != "exposures" or abs(i - j) <= 2
         ]
         for i, j in rng.permutation(pairs)[:PAIRS]:
-            yield held_out(index), images.rgb(frames[i]), images.rgb(frames[j])
+            yield held_out(name, index), images.rgb(frames[i]), images.rgb(frames[j])
 
 
 def by_histograms(source, target, others):
@@ -93,7 +94,7 @@ def matching():
     few_rows, many_rows = [], []
     for part in ("all", "held out"):
         few_ratios, many_ratios = [], []
-        for name in SETS:
+        for name in (name for name in SETS if (part, name, 8) in errors):
             few, many = (
                 {m: np.mean(e) for m, e in errors[part, name, n].items()} for n in (8, 5000)
             )
@@ -185,7 +186,7 @@ def same_scene():
         for index, folder in enumerate(folders[:1] if name == "charts" else folders):  # one chart
             frames = [images.rgb(frame).copy() for frame in ffcore.read_video(folder)]
             views.append([cv2.resize(f, (160, 120), interpolation=cv2.INTER_AREA) for f in frames])
-            kept_out.append(held_out(index))
+            kept_out.append(held_out(name, index))
     methods = {**capacity.rival_distances(), "scene_distance": colour.scene_distance}
     fig, panels = plots.figure(1, 2, height=4.5, data="real (scenes under changing light)")
     rows = [[name] for name in methods]

@@ -16,6 +16,7 @@ import requests
 
 from ffcore import locations
 from ffcore.files import read_image
+from ffcore.storage import PathLike
 
 ETHZ_URL = (
     "https://ethz.ch/content/dam/ethz/special-interest/itet/cvl/vision-dam/datasets/"
@@ -183,6 +184,15 @@ def _unpack(archive: Path, cache: Path) -> None:
         except tarfile.TarError as error:
             raise ValueError(f"cannot unpack {archive}: {error}") from error
         Path(scratch, ETHZ_FOLDER).rename(cache / ETHZ_FOLDER)
+
+
+def load_parse(folder: PathLike | None = None) -> tuple[list[np.ndarray], np.ndarray]:
+    """PARSE (Ramanan, NIPS 2006): 305 photos and `(305, 14, 2)` joints. The first 100 train."""
+    from scipy.io import loadmat
+
+    root = real_data("PARSE") if folder is None else Path(folder)
+    joints = loadmat(root / "labels.mat")["ptsAll"].transpose(2, 0, 1) - 1  # MATLAB counts from 1
+    return [read_image(root / f"im{n + 1:04}.jpg") for n in range(len(joints))], joints
 
 
 def real_data(name: str) -> Path:

@@ -22,13 +22,21 @@
 # | Memo 4.2, fig. 3 | A few eigenflows explain lighting, and carry over to new objects | [04](04_eigenflows.ipynb), `first_three_eigenflows.png` | Holds, even from a rendered poster to real cameras. |
 # | Memo fig. 4 | Patchwise eigenflows beat patchwise linear maps | [05](05_patchwise_shadow_flows.ipynb), `patchwise_shadow_flows.png` | Holds. |
 # | Memo fig. 4, caption | Clustering coefficients will outline a shadow | [05](05_patchwise_shadow_flows.ipynb) | Holds. |
+# | Memo 5 | Coefficients may vary linearly or quadratically | [05](05_patchwise_shadow_flows.ipynb) | Suits a gradient of light, and not a shadow. |
 # | Memo 4.1, 5 | The model's limited capacity lets it recognise a scene | [05](05_patchwise_shadow_flows.ipynb) | Not by its raw error. Local contrast does the work. |
-# | Slides | EMD fails on a turned shape, and affine constraints repair it | [06](06_attribute_flow.ipynb), `attribute_flow.png` | Holds, mostly through the position constraint. |
-# | Slides | Selecting contours avoids cherry-picking | [06](06_attribute_flow.ipynb) | Holds: it improves the score, more than the alignment. |
-# | Slides, table | 0.911 mean AP on ETHZ | [07](07_ethz_average_precision.ipynb), `ethz_average_precision.png` | Reached, under our reading of the protocol. |
+# | Memo 5 | A mixture of flows reveals a scene's parts | [09](09_motion_layers.ipynb), `motion_layers.png` | Holds. As optical flow, it is less accurate than a dense method. |
+# | Memo 1, 3.1.1, 4.3 | One example and the modes give an object's manifold | [10](10_learning_from_one_example.ipynb), `one_example.png` | Holds. Learned modes equal hand-written ones, and do not clearly beat them. |
+# | Memo 6 | Flows might model variation in speech | [11](11_spectrogram_flows.ipynb), `spectrogram_flows.png` | They recover pitch, formants and tempo, but lose to time warping on real digits. |
+# | Slides, histogram flow | Warping can be posed as a linear programme over position and orientation | [06](06_attribute_flow.ipynb), `attribute_flow.png` | Holds, once the orientation constraint is linearised. |
+# | Slides, constraints | EMD fails on a turned shape, and affine constraints repair it | [06](06_attribute_flow.ipynb) | Holds, mostly through the position constraint. |
+# | Slides, selection | Selecting contours or segments avoids cherry-picking | [06](06_attribute_flow.ipynb) | Holds: it improves the score, more than the alignment. |
+# | Slides, application | One solve gives detection, alignment and foreground | [06](06_attribute_flow.ipynb) | Holds. We solve twice, for accuracy. |
+# | Slides, ETHZ table | 0.911 mean AP, by discrimination in canonical space | [07](07_ethz_average_precision.ipynb), `ethz_average_precision.png` | Passed, under our reading of the protocol. |
+# | Slides, ETHZ with segments | Segments can stand in for contours | [07](07_ethz_average_precision.ipynb), with `full_ablation` | Holds. |
+# | Slides, pose table | Piecewise affine flow aligns a body | [08](08_piecewise_affine_pose.ipynb), `piecewise_affine_pose.png` | On rendered figures. On real people a learned start does the work. |
 #
-# Not reproduced: the slides' articulated pose, and the memo's mixtures of motions, recognition
-# from one example, and spectrograms.
+# The memo's suggestion of modes for traffic or vehicle cameras is not tested; notebook 02 takes
+# any such video. `docs/results.md` has the measurements on real data behind these verdicts.
 #
 # ## The idea in one picture
 

@@ -107,11 +107,15 @@ for name, values in results.items():
 if not video and n_clusters >= 16:
     assert results["our clusters, DIS"][:4].min() > 0.85  # the memo's figure 1
     assert results["PCA, DIS"][:4].min() > 0.95  # its footnote
+    shipped = motion.default_modes().components
+    assert np.einsum("kyxd,kyxd->k", modes["dis"].components[:4], shipped[:4]).min() > 0.99
+modes["dis"].basis.save(plots.output_path("local/motion_modes.npz"))
 
 # %% [markdown]
 # Both shifts, roll and zoom emerge. Stretch and shear mostly do not, and should not: a camera
 # produces them only weakly, through parallax on slanted surfaces. What is learned is the set of
-# motions that *happen*, which is smaller than the affine group.
+# motions that *happen*, which is smaller than the affine group. The package ships the default
+# video's principal flows, which notebooks 09 and 10 put to work.
 #
 # ## On a real video
 #

@@ -9,8 +9,11 @@
 source = ""  # your own photo
 target = ""  # the same view under other light; by default, the source with its contrast raised
 n_modes = 9
+clip = ""  # a video to grade with the match
 
 # %%
+from functools import partial
+
 import numpy as np
 
 import ffcore
@@ -124,14 +127,40 @@ panel.legend()
 plots.show(fig)
 
 # %% [markdown]
+# ## When something moved
+#
+# Real pairs differ in more than light. Here a tenth of the target is replaced by something else.
+# Least squares bends to fit it. `match` gives little weight to pixels that no likely flow explains.
+
+# %%
+spoiled, intact = small_after.copy(), np.ones(small_after.shape[:2], bool)
+corner = np.s_[: int(0.32 * len(intact)), : int(0.32 * intact.shape[1])]
+spoiled[corner], intact[corner] = small_after[::-1, ::-1][corner], False
+for name, fit in {
+    "cubic": partial(colour.fit_baseline, model="polynomial"),
+    "ours": colour.match,
+}.items():
+    clean, moved = (
+        colour.rms_error(fit(small_before, goal).apply(small_before), small_after, intact)
+        for goal in (small_after, spoiled)
+    )
+    print(
+        f"{name:<6} error elsewhere: {clean:.0f} from the clean pair, {moved:.0f} from the spoiled one"
+    )
+
+# %% [markdown]
 # ## Take it with you
 #
 # A flow is a look-up table, so it maps a colour the same way in every frame and cannot flicker.
-# This writes a `.cube` file for an editor, in `figures/local/`. `ffcore.map_video(flow.apply,
-# "in.mp4", "out.mp4")` grades a clip.
+# This writes a `.cube` file for an editor to `figures/local/`, and reads it back. Given a `clip`,
+# it grades that too, one frame at a time.
 
 # %%
-flow.to_cube(plots.output_path("local/colour_match.cube"))
+cube = plots.output_path("local/colour_match.cube")
+flow.to_cube(cube)
+assert colour.rms_error(colour.ColourFlow.from_cube(cube).apply(before), flow.apply(before)) < 0.1
+if clip:
+    ffcore.map_video(flow.apply, clip, plots.output_path("local/graded.mp4"), progress=False)
 
 # %% [markdown]
 # ## What differs from the memo

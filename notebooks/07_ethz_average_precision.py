@@ -174,6 +174,8 @@ print(f"Alignment adds between {low:.2f} and {high:.2f} to the mean AP.")
 # %% [markdown]
 # Random splits reuse the images that the settings were chosen on, so they show the spread between
 # splits and are no fresh test. `docs/results.md` has five of them, and the full ablation.
+# That shows that aligning at all is the large step: the constraints add about a point to plain
+# EMD, and contour selection less.
 
 # %%
 for seed in range(random_splits):

@@ -42,7 +42,7 @@ def test_the_posterior_is_that_of_the_full_gaussian_model(monkeypatch):
     rng, axis = np.random.default_rng(0), np.linspace(0, 1, 5)
     index = rng.integers(5, size=(12, 3))
     effects, changes, counts = (
-        rng.normal(size=(12, 3, 4)),
+        rng.normal(size=(12, 3, 13)),
         rng.normal(size=(12, 3)),
         rng.uniform(1, 9, 12),
     )
@@ -53,9 +53,10 @@ def test_the_posterior_is_that_of_the_full_gaussian_model(monkeypatch):
     size, grey = posterior._TYPICAL**2, np.full((3, 3), 1 / 3)
     noise = np.kron(np.diag(1 / counts), size[0] * grey + size[1] * (np.eye(3) - grey))
     smooth = np.kron(residual.kernel, size[2] * grey + size[3] * (np.eye(3) - grey))
-    design = effects.reshape(36, 4)
-    pull = np.linalg.solve(size[4] * design @ design.T + smooth + noise, changes.ravel())
-    assert np.allclose(coefficients, size[4] * design.T @ pull)
+    design = effects.reshape(36, 13)
+    prior = np.diag(np.repeat(size[4:], [4, 9]))
+    pull = np.linalg.solve(design @ prior @ design.T + smooth + noise, changes.ravel())
+    assert np.allclose(coefficients, prior @ design.T @ pull)
     assert np.allclose(correction[tuple(index.T)].ravel(), smooth @ pull, atol=1e-6)
 
 
@@ -72,6 +73,14 @@ def test_error_falls_with_evidence_and_beats_the_classic_maps(count, limit):
 def test_a_change_that_no_eigenflow_makes_is_still_matched():
     for target in (SOURCE[..., ::-1], 255 - SOURCE):
         assert rms_error(colour.match(SOURCE, target).apply(SOURCE), target) < 3
+
+
+def test_a_change_to_one_hue_alone_is_no_outlier():
+    blueness = ((SOURCE[..., 2] / 255 - SOURCE[..., 0] / 255) * 8).clip(0, 1)[..., None]
+    target = (SOURCE / 255 + blueness * [0, 0.1, 0]).clip(0, 1)
+    changed = blueness[..., 0] > 0.5
+    assert 0.002 < changed.mean() < 0.1
+    assert rms_error(colour.match(SOURCE, target).apply(SOURCE), target, changed) < 3
 
 
 def test_an_image_matches_itself():

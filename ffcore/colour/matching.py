@@ -14,6 +14,7 @@ from ffcore.colour.tones import keep_order
 from ffcore.field import grid_nodes
 
 SIZE = 33  # nodes a side: the usual size of a LUT
+_BANDS = 7  # of brightness, each with its own level of noise
 _PIXELS = 30_000  # more would not change the fit
 
 
@@ -56,13 +57,19 @@ def _prior_modes(basis: FlowBasis) -> np.ndarray:
     """Flows whose coefficients have unit variance.
 
     Beside the eigenflows come haze, a loss of contrast and a loss of saturation: what is left to
-    predict when two shots are only loosely related.
+    predict when two shots are only loosely related. Last are the nine of a colour matrix, as
+    gains and as mixes that keep grey, which a change of white balance needs.
     """
     nodes = grid_nodes(cube_axes(len(basis.mean)))
     veils = np.vstack([0.02 * np.eye(3), np.full(3, 0.05)])[:, None, None, None] + 0 * nodes
     fades = 0.1 * np.array([nodes - 0.5, nodes - nodes.mean(axis=3, keepdims=True)])
     eigenflows = basis.components * np.sqrt(basis.variances).reshape(-1, 1, 1, 1, 1)
-    return np.concatenate([eigenflows, veils, fades])
+    linear = [
+        np.eye(3)[i] * (nodes[..., [j]] - (i != j) * nodes[..., [i]])
+        for i in range(3)
+        for j in range(3)
+    ]
+    return np.concatenate([eigenflows, veils, fades, linear])
 
 
 def _most_probable(before: np.ndarray, after: np.ndarray, modes: np.ndarray) -> np.ndarray:
@@ -73,17 +80,23 @@ def _most_probable(before: np.ndarray, after: np.ndarray, modes: np.ndarray) -> 
     axes = cube_axes(SIZE)
     nodes = grid_nodes(axes)
     groups = group_colours(before)
-    colours = np.stack([np.bincount(groups, c) / np.bincount(groups) for c in before.T], axis=1)
+    colours = _group_means(groups, before)
     effects, residual = mode_effects(modes, colours), Residual(colours, axes[0])
     at_pixels, at_groups = interpolation_matrix(before, SIZE), interpolation_matrix(colours, SIZE)
     at_nodes = interpolation_matrix(nodes.reshape(-1, 3), modes.shape[1])
-    table, trust = nodes.reshape(-1, 3), np.ones(len(before))
+    table, trust, precision = nodes.reshape(-1, 3), np.ones(len(before)), np.ones(len(before))
+    bands = (np.sqrt(before.mean(axis=1)) * _BANDS).astype(int)
     for step in range(4):
         errors = after - at_pixels @ table
         errors[((after >= 254 / 255) & (errors < 0)) | ((after <= 0) & (errors > 0))] = 0
         if step:
-            trust = _trust(before, after, errors)
-        evidence = Evidence.pool(groups, colours, at_groups @ table - colours, errors, trust)
+            trust = _trust(after, errors, bands)
+            if step >= 2:
+                trust = np.maximum(trust, _trust(after, errors - _shared(groups, errors), bands))
+            precision = _precision(errors, trust, bands)
+        evidence = Evidence.pool(
+            groups, colours, at_groups @ table - colours, errors, trust, precision
+        )
         coefficients, correction = infer(evidence, effects, residual if step >= 2 else None)
         vectors = at_nodes @ np.tensordot(coefficients, modes, 1).reshape(-1, 3)
         table = (nodes + correction).reshape(-1, 3) + vectors
@@ -93,7 +106,20 @@ def _most_probable(before: np.ndarray, after: np.ndarray, modes: np.ndarray) -> 
     return keep_order(table.reshape(nodes.shape), (trust @ at_pixels).reshape(nodes.shape[:3]))
 
 
-def _trust(before: np.ndarray, after: np.ndarray, errors: np.ndarray) -> np.ndarray:
+def _group_means(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return (
+        np.stack([np.bincount(groups, v) for v in values.T], axis=1) / np.bincount(groups)[:, None]
+    )
+
+
+def _shared(groups: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """A modest error on which a whole group agrees: a gap in the model, and no sign of motion."""
+    means = _group_means(groups, errors)
+    agreed = (means**2).sum(axis=1) > 0.7 * _group_means(groups, errors**2).sum(axis=1)
+    return (means.clip(-0.1, 0.1) * agreed[:, None])[groups]
+
+
+def _trust(after: np.ndarray, errors: np.ndarray, bands: np.ndarray) -> np.ndarray:
     """Near 1 for ordinary errors and near 0 for gross ones, such as where something moved.
 
     A change of shading can upset a whole band of brightness. So along a colour's own direction,
@@ -102,8 +128,17 @@ def _trust(before: np.ndarray, after: np.ndarray, errors: np.ndarray) -> np.ndar
     own = (after + 0.02) / np.linalg.norm(after + 0.02, axis=1, keepdims=True)
     size, shading = np.linalg.norm(errors, axis=1), np.abs((errors * own).sum(axis=1))
     usual = np.quantile(size, 0.8) + 0.5 / 255
-    bands, extra = (np.sqrt(before.mean(axis=1)) * 6).astype(int), np.zeros(len(size))
+    extra = np.zeros(len(size))
     for band in np.unique(bands):
         extra[bands == band] = max(np.quantile(shading[bands == band], 0.7) - usual, 0)
     excess = (shading / (usual + extra)) ** 2 + (size**2 - shading**2) / (usual + 0.3 * extra) ** 2
     return 1 / (1 + (excess / 3**2) ** 2) + 1e-6
+
+
+def _precision(errors: np.ndarray, trust: np.ndarray, bands: np.ndarray) -> np.ndarray:
+    """How much less noisy than usual each pixel's band is. A band of few pixels counts as usual."""
+    squares = (errors**2).sum(axis=1)
+    usual = np.average(squares, weights=trust) + 1e-5
+    variances = (np.bincount(bands, trust * squares) + 8 * usual) / (np.bincount(bands, trust) + 8)
+    logs = -np.log(variances)[bands]
+    return np.exp(logs - logs.mean())

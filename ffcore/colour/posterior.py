@@ -21,10 +21,12 @@ GROUPS = 300  # pixels are pooled in at most this many groups of like colour
 _BUMPS = (0.5, 1.0), (0.2, 0.3), (0.05, 0.5)
 _CURVE_WIDTH, _CURVE_VARIANCE = 0.05, 0.2
 
-# The five sizes: noise and then residual, each in brightness and in colour, and the modes' scale.
-# Each has a log-normal prior, and is searched in steps of its logarithm.
-_TYPICAL = np.array([5 / 255, 2 / 255, 5 / 255, 3 / 255, 0.6])
-_DOUBT = np.array([1.2, 1.2, 1.0, 1.0, 0.7])
+# The six sizes: noise and then residual, each in brightness and in colour; then the scales of the
+# eigenflows and of the LINEAR modes after them. Each has a log-normal prior, and is searched in
+# steps of its logarithm.
+LINEAR = 9
+_TYPICAL = np.array([5 / 255, 2 / 255, 5 / 255, 3 / 255, 0.6, 0.1])
+_DOUBT = np.array([1.2, 1.2, 1.0, 1.0, 0.7, 1.2])
 _NOISE_TIE = 0.7  # the doubt in the ratio of the two noises
 _STEP = 0.35
 _QUIETEST = -10  # steps: less noise than rounding to 8 bits leaves
@@ -58,10 +60,12 @@ class Evidence:
         expected: np.ndarray,
         errors: np.ndarray,
         trust: np.ndarray,
+        precision: np.ndarray,
     ) -> Self:
         """Pool pixels' `errors` about a first guess, which is `expected` at each group's colour.
 
         Averaging errors, not changes, keeps the flow's curvature within a group out of the noise.
+        `trust` is how far each pixel counts at all, and `precision` its relative inverse variance.
         """
         counts = np.bincount(groups, trust)
         means = np.stack(
@@ -69,7 +73,9 @@ class Evidence:
         )
         spread = errors - means[groups]
         spare = (counts - np.bincount(groups, trust**2) / counts).sum()
-        return cls(colours, expected + means, counts, (spread.T * trust) @ spread, spare)
+        weights = trust * precision
+        scatter = (spread.T * weights) @ spread
+        return cls(colours, expected + means, np.bincount(groups, weights), scatter, spare)
 
 
 def group_colours(colours: np.ndarray) -> np.ndarray:
@@ -134,13 +140,14 @@ def infer(
             total += products / variances[part]
             volume = np.log(variance).sum() + (len(root) + evidence.spare) * np.log(variances[part])
             cost += len(channels) * volume + scatter[channels].sum() / variances[part]
-        factor = np.linalg.cholesky(total[:-1, :-1] * variances[4] + np.eye(len(total) - 1))
-        mean = variances[4] * cho_solve((factor, True), total[:-1, -1], check_finite=False)
-        return cost + total[-1, -1] - mean @ total[:-1, -1] + 2 * np.log(
-            factor.diagonal()
-        ).sum(), mean
+        scales = np.sqrt(np.repeat(variances[4:], [effects.shape[2] - LINEAR, LINEAR]))
+        precision = total[:-1, :-1] * scales * scales[:, None] + np.eye(len(scales))
+        factor = np.linalg.cholesky(precision)
+        mean = scales * cho_solve((factor, True), scales * total[:-1, -1], check_finite=False)
+        cost += total[-1, -1] - mean @ total[:-1, -1] + 2 * np.log(factor.diagonal()).sum()
+        return cost, mean
 
-    best = _descend(lambda steps: fit(steps)[0] if min(steps[:2]) >= _QUIETEST else np.inf, 5)
+    best = _descend(lambda steps: fit(steps)[0] if min(steps[:2]) >= _QUIETEST else np.inf, 6)
     coefficients = fit(best)[1]
     if residual is None:
         return coefficients, 0.0

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.interpolate import make_interp_spline
 
-from ffcore import images
+from ffcore import images, locations
 from ffcore.basis import FlowBasis
 from ffcore.compute import spread
 from ffcore.field import FeatureFlow
@@ -81,6 +82,39 @@ def find_modes(flows: np.ndarray, *, n_clusters: int = 16, seed: int = 0) -> Mot
     basis = replace(basis, components=basis.components[:count], variances=basis.variances[:count])
     means = peel(basis.project(evened), n_clusters, seed=seed)
     return MotionModes(basis.synthesise(means), basis)
+
+
+@cache
+def default_modes() -> FlowBasis:
+    """The shipped principal flows, which notebook 02 learns from the rendered room."""
+    return FlowBasis.load(locations.DATA / "motion_modes.npz")
+
+
+def dense_modes(basis: FlowBasis, shape: tuple[int, ...]) -> np.ndarray:
+    """A basis's flows at every pixel of an image, `(K, H, W, 2)`, each one standard deviation.
+
+    The image is laid over the middle of the video's frame, as large as fits without stretching.
+    Values are in the video's working pixels, whatever the image's size.
+    """
+    if basis.mean.ndim != 3 or basis.mean.shape[2] != 2:
+        raise ValueError(f"basis must hold (h, w, 2) optical flows, not {basis.mean.shape}")
+    nodes, pixels = np.array(basis.mean.shape[:2]), np.array(shape[:2])
+    step = ((nodes - 1) / pixels).min()
+    down, across = (
+        make_interp_spline(np.arange(n), np.eye(n), k=1)(
+            (np.arange(p) - (p - 1) / 2) * step + (n - 1) / 2
+        )
+        for n, p in zip(nodes, pixels, strict=True)
+    )
+    modes = np.einsum(
+        "yi,xj,kijd,k->kyxd",
+        down,
+        across,
+        basis.components,
+        np.sqrt(basis.variances),
+        optimize=True,
+    )
+    return np.ascontiguousarray(modes, dtype=np.float32)
 
 
 def _pair_flow(pair: tuple[np.ndarray, np.ndarray], method: Method) -> np.ndarray | None:

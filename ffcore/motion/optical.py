@@ -70,6 +70,13 @@ def match_blocks(
     return centres.reshape(-1, 2), (centres + shifts).reshape(-1, 2)
 
 
+def warp(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
+    """A float32 image read at each pixel plus its flow: the second frame, pulled back."""
+    y, x = np.indices(flow.shape[:2], np.float32)
+    dx, dy = np.moveaxis(flow.astype(np.float32), 2, 0)
+    return cv2.remap(image, x + dx, y + dy, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+
+
 def _grey_pair(first: ArrayLike, second: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     a, b = images.as_image(first, "the first frame"), images.as_image(second, "the second frame")
     images.check_aligned(a, b)

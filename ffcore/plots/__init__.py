@@ -13,7 +13,7 @@ from ffcore.plots.panels import (
     picture,
     table,
 )
-from ffcore.plots.shapes import box, contours, flow, outline
+from ffcore.plots.shapes import box, contours, flow, outline, skeleton
 
 __all__ = [
     "OURS",
@@ -33,6 +33,7 @@ __all__ = [
     "picture",
     "save",
     "show",
+    "skeleton",
     "slider",
     "table",
 ]

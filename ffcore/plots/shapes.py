@@ -48,3 +48,11 @@ def flow(axes: Axes, solved: "Flow") -> None:
     x, y = solved.start.points.T
     axes.scatter(x, y, color=RIVAL, s=7, zorder=3)
     moves(axes, solved.start.points, solved.end - solved.start.points, OURS, zorder=4)
+
+
+def skeleton(axes: Axes, joints: np.ndarray, colour: str = OURS) -> None:
+    """A body's `(14, 2)` joints, joined by its parts."""
+    from ffcore.shape.body import PARTS
+
+    for a, b, *_ in PARTS:
+        axes.plot(*joints[[a, b]].T, ".-", color=colour, linewidth=1.6, scalex=False, scaley=False)

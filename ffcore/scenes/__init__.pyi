@@ -1,8 +1,12 @@
 from .clutter import hide as hide
 from .clutter import rabbit as rabbit
+from .layers import moving_layers as moving_layers
 from .lighting import cast_shadow as cast_shadow
 from .lighting import relight as relight
+from .people import person as person
 from .photos import PHOTOS as PHOTOS
 from .photos import photo as photo
 from .poster import PosterVideo as PosterVideo
 from .room import RoomVideo as RoomVideo
+from .voice import RATE as RATE
+from .voice import vowels as vowels

@@ -7,6 +7,7 @@ from ffcore.shape.deform import Flow, solve_flow
 from ffcore.shape.detector import Detector
 from ffcore.shape.edges import find_edges
 from ffcore.shape.model import Model
+from ffcore.shape.pose import Pose, PoseModel, window_of
 from ffcore.shape.poses import affine_pose, into_box
 from ffcore.shape.programme import Settings
 from ffcore.shape.scoring import Ranking
@@ -18,6 +19,8 @@ __all__ = [
     "Detector",
     "Flow",
     "Model",
+    "Pose",
+    "PoseModel",
     "Ranking",
     "Settings",
     "affine_pose",
@@ -29,4 +32,5 @@ __all__ = [
     "segment_borders",
     "solve_flow",
     "trace",
+    "window_of",
 ]

@@ -1,12 +1,13 @@
 """From a starting pose to a smooth warp: solve the programme, follow the flow, solve again."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from ffcore.shape.contours import Contours
 from ffcore.shape.model import Model
-from ffcore.shape.programme import Programme, Settings, build
+from ffcore.shape.programme import Anchored, Programme, Settings, build
 from ffcore.shape.solver import Solution, solve, solve_exactly
 from ffcore.shape.warp import Warp
 
@@ -28,6 +29,23 @@ class Flow:
     unit: float
     programme: Programme
     solution: Solution
+
+    @classmethod
+    def solve(
+        cls,
+        model: Anchored,
+        placed: Contours,
+        contours: Contours,
+        unit: float,
+        settings: Settings,
+        *,
+        exact: bool = False,
+        gap: float = 0.01,
+    ) -> Self:
+        """State and solve one programme: with HiGHS if `exact`, and else to within `gap`."""
+        programme = build(model, placed, contours, unit, settings)
+        solution = solve_exactly(programme) if exact else solve(programme, gap=gap)
+        return cls(contours, placed, unit, programme, solution)
 
     @property
     def expected(self) -> np.ndarray:
@@ -61,13 +79,11 @@ def solve_flow(
     exact: bool = False,
     gap: float = 0.01,
 ) -> Flow:
-    """State and solve one programme: with HiGHS if `exact`, and else to within `gap`."""
+    """`Flow.solve` for a drawing's model, from the place that `start` gives it."""
     if contours.sides is not None and np.linalg.det(start.affine[:2]) < 0:
         model = replace(model, inside=-model.inside)
-    placed, unit = start.carry(model.bins), start.scale()
-    programme = build(model, placed, contours, unit, settings)
-    solution = solve_exactly(programme) if exact else solve(programme, gap=gap)
-    return Flow(contours, placed, unit, programme, solution)
+    placed = start.carry(model.bins)
+    return Flow.solve(model, placed, contours, start.scale(), settings, exact=exact, gap=gap)
 
 
 def deform(

@@ -11,14 +11,13 @@ bin. x says how far each contour or segment is selected.
 
 import math
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ffcore.compute import compiled
 from ffcore.shape.contours import Contours
 from ffcore.shape.histograms import ORIENTATIONS
-from ffcore.shape.model import Model
 
 OUTLIER_ARCS = 4  # the first arcs of every bin
 PADDING = 1000.0  # the cost of an arc that only fills out the array
@@ -56,6 +55,19 @@ class Settings(NamedTuple):
     select: bool = True
 
 
+class Anchored(Protocol):
+    """What the programme needs of a model; `Model` describes each."""
+
+    @property
+    def anchors(self) -> np.ndarray: ...
+    @property
+    def alpha(self) -> np.ndarray: ...
+    @property
+    def gamma(self) -> np.ndarray: ...
+    @property
+    def inside(self) -> np.ndarray: ...
+
+
 class Programme(NamedTuple):
     """Minimise `sum(cost * F) + |offset + W [E; x] + inflow(F)|_1`, all over K.
 
@@ -85,13 +97,14 @@ class Programme(NamedTuple):
 
 
 def build(
-    model: Model, placed: Contours, contours: Contours, unit: float, settings: Settings
+    model: Anchored, placed: Contours, contours: Contours, unit: float, settings: Settings
 ) -> Programme:
     """State the programme for one placement of a model.
 
     Args:
         model: gives the anchors.
-        placed: the model's bins where they start, in image pixels.
+        placed: the model's bins where they start, in image pixels. A bin of length 0 is a joint:
+            it matches nothing, and goes wherever the bins that it anchors take it.
         contours: the image.
         unit: pixels per unit.
         settings: sizes and prices.
@@ -215,6 +228,11 @@ def _arcs(
     found, prices, used = np.empty(len(bins), np.int64), np.empty(len(bins)), 0
     for k in range(len(start)):
         count = 0
+        if masses[k] == 0:
+            cost[:OUTLIER_ARCS, k] = 0
+            motion[:2, :, k] *= 2
+            motion[2, :, k] = 0
+            continue
         for b in range(len(bins)):
             squared = (xs[b] - start[k, 0]) ** 2 + (ys[b] - start[k, 1]) ** 2
             if squared > s.reach**2:

@@ -1,0 +1,124 @@
+"""Flows between spectrograms of one word spoken twice, as the memo's section 6 proposes.
+
+A spectrogram is split in two layers, because a voice moves them separately: the *envelope* of
+the vocal tract's resonances, and the *harmonics* of the pitch. In each, the feature is a position
+in time and log frequency, so the flows go through `field` and `basis` like any others.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.ndimage import gaussian_filter1d, map_coordinates
+from scipy.signal import ShortTimeFFT, get_window
+from scipy.spatial.distance import cdist
+
+from ffcore.basis import FlowBasis
+from ffcore.compute import compiled
+from ffcore.field import FeatureFlow
+
+FRAMES, BANDS = 48, 96
+FREQUENCIES = np.geomspace(120, 3800, BANDS)
+OCTAVES_PER_BAND = float(np.log2(FREQUENCIES[1] / FREQUENCIES[0]))
+_AXES = np.linspace(0, FRAMES - 1, 8), np.linspace(0, BANDS - 1, 6)
+_MOST_SHIFT = 10  # bands
+
+
+def spectrogram(samples: ArrayLike, rate: float) -> np.ndarray:
+    """A word's envelope and harmonics, `(2, FRAMES, BANDS)`, trimmed and stretched to fit."""
+    sound = np.asarray(samples, dtype=float)
+    sound = sound.mean(axis=1) if sound.ndim == 2 else sound
+    if (
+        sound.ndim != 1
+        or not np.isfinite(sound).all()
+        or not 0.06 * rate <= len(sound) <= 60 * rate
+    ):
+        raise ValueError(
+            "samples must be (N,) or (N, channels), finite, and last 0.06 to 60 seconds"
+        )
+    if rate < 8000 or not np.ptp(sound):
+        raise ValueError("the sound must not be silent, and its rate must be at least 8000 Hz")
+    size = round(0.05 * rate)
+    transform = ShortTimeFFT(get_window("hann", size), round(0.005 * rate), rate, mfft=4 * size)
+    power = transform.spectrogram(np.diff(sound)).T[:, transform.f <= 4000]
+    loud = np.flatnonzero(power.sum(axis=1) > 1e-3 * power.sum(axis=1).max())
+    floor = 1e-5 * power.max()
+    envelope = np.log(gaussian_filter1d(power, 110 / transform.delta_f, axis=1) + floor)
+    places = np.meshgrid(
+        np.linspace(loud[0], loud[-1], FRAMES), FREQUENCIES / transform.delta_f, indexing="ij"
+    )
+    layers = envelope - envelope.mean(), np.log(power + floor) - envelope
+    smooth, ripple = (map_coordinates(layer, places, order=1, mode="nearest") for layer in layers)
+    return np.array([smooth - smooth.mean(), ripple - ripple.mean()])
+
+
+def time_warp(first: np.ndarray, second: np.ndarray) -> tuple[float, np.ndarray]:
+    """Dynamic time warping of `(T, D)` sequences: the mean cost, and the `(n, 2)` path."""
+    return _cheapest_path(cdist(first, second))
+
+
+def estimate_flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The flow from one spectrogram to another: `(2 layers, 8 times, 6 bands, 2)`.
+
+    Time warping pairs the frames, and a shift in frequency aligns each layer. Each depends on the
+    other, so they alternate. Equation 3 turns the matches into fields.
+    """
+    bands, shift, path = np.arange(BANDS), 0.0, np.tile(np.arange(FRAMES)[:, None], 2)
+    for _ in range(2):
+        shift = _best_shift(first[0, path[:, 0]], second[0, path[:, 1]])
+        moved = np.array([np.interp(bands + shift, bands, frame) for frame in second[0]])
+        path = time_warp(first[0], moved)[1]
+    flows = []
+    for a, b in zip(first, second, strict=True):
+        shifts = [_best_shift(a[part[:, 0]], b[part[:, 1]]) for part in np.array_split(path, 3)]
+        rises = np.repeat(shifts, [len(part) for part in np.array_split(path, 3)])
+        before = np.c_[path[:, 0], np.full(len(path), BANDS / 2)]
+        after = np.c_[path[:, 1], BANDS / 2 + rises]
+        flows.append(FeatureFlow.estimate(before, after, axes=_AXES, sigma=2).vectors)
+    return np.array(flows)
+
+
+def learn_modes(pairs: Iterable[tuple[np.ndarray, np.ndarray]], *, n_modes: int = 8) -> FlowBasis:
+    """The principal flows between pairs of spectrograms, each pair being of one word."""
+    return FlowBasis.learn((estimate_flow(*pair) for pair in pairs), n_modes=n_modes, centre=False)
+
+
+def dense(flow: np.ndarray) -> np.ndarray:
+    """A flow at every frame and band: `(2, FRAMES, BANDS, 2)`, in frames and bands."""
+    places = np.moveaxis(np.indices((FRAMES, BANDS)), 0, -1)
+    return np.array([FeatureFlow(_AXES, layer).at(places) for layer in flow])
+
+
+def _best_shift(first: np.ndarray, second: np.ndarray) -> float:
+    """By how many bands the second `(T, BANDS)` block lies above the first."""
+    # Slopes along frequency ignore a recording's overall tilt, which no shift explains.
+    first, second = np.gradient(first, axis=1), np.gradient(second, axis=1)
+    shifts, inner = (
+        np.arange(-_MOST_SHIFT, _MOST_SHIFT + 1),
+        np.arange(_MOST_SHIFT, BANDS - _MOST_SHIFT),
+    )
+    costs = np.array([np.var(first[:, inner] - second[:, inner + shift]) for shift in shifts])
+    best = np.clip(costs.argmin(), 1, len(costs) - 2)
+    below, at, above = costs[best - 1 : best + 2]
+    return float(
+        shifts[best] + np.clip((below - above) / (2 * abs(below - 2 * at + above) + 1e-12), -1, 1)
+    )
+
+
+@compiled
+def _cheapest_path(costs: np.ndarray) -> tuple[float, np.ndarray]:
+    rows, columns = costs.shape
+    total = np.full((rows + 1, columns + 1), np.inf)
+    total[0, 0] = 0
+    for i in range(rows):
+        for j in range(columns):  # a diagonal step covers two frames, so it pays twice
+            total[i + 1, j + 1] = costs[i, j] + min(
+                total[i, j] + costs[i, j], total[i, j + 1], total[i + 1, j]
+            )
+    i, j, path = rows - 1, columns - 1, [(rows - 1, columns - 1)]
+    while i > 0 or j > 0:
+        diagonal, up, left = total[i, j] + costs[i, j], total[i, j + 1], total[i + 1, j]
+        least = min(diagonal, up, left)
+        i, j = (i - 1, j - 1) if diagonal == least else (i - 1, j) if up == least else (i, j - 1)
+        path.append((i, j))
+    return total[rows, columns] / (rows + columns), np.array(path[::-1])

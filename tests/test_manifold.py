@@ -1,0 +1,59 @@
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ffcore import Manifold, Sampler, oneshot, scenes
+
+PHOTO = scenes.photo("chelsea", longest=64)
+
+
+@pytest.mark.parametrize(
+    "image", [PHOTO, PHOTO[..., 0], PHOTO / 255, np.dstack([PHOTO, PHOTO[..., 0]]) * np.uint16(257)]
+)
+def test_a_sampler_is_seeded_and_keeps_type_and_shape(image):
+    sampler = Sampler(seed=5)
+    twin = pickle.loads(pickle.dumps(sampler))
+    first, second = sampler(image), sampler(image)
+    assert (first.shape, first.dtype) == (image.shape, image.dtype)
+    assert np.array_equal(first, twin(image)) and not np.array_equal(first, second)
+    assert np.array_equal(Sampler(move=0, relight=0)(image), image)
+
+
+@pytest.mark.parametrize("channels", [np.s_[:], 1])
+@pytest.mark.parametrize("seed", range(3))
+def test_samples_lie_near_the_manifold_and_other_images_do_not(seed, channels):
+    example = PHOTO[..., channels]
+    manifold, view = Manifold(example), Sampler(move=0.4, seed=seed)(example)
+    plain = np.sqrt(np.mean((view / 255 - example / 255) ** 2))
+    assert manifold.distance(example) < 1e-6
+    assert manifold.distance(view) < 0.4 * plain
+    assert manifold.distance(view) < 0.4 * manifold.distance(view[::-1])
+    assert manifold.nearest(view)[0].shape == view.shape
+
+
+@given(st.integers(0, 99), st.floats(0.01, 10))
+def test_tangent_distance_is_ridge_regression(seed, price):
+    rng = np.random.default_rng(seed)
+    items, tangents = rng.normal(size=(3, 8)), rng.normal(size=(3, 8, 2))
+    design, wanted = (
+        np.vstack([tangents[1], price**0.5 * np.eye(2)]),
+        np.r_[items[2] - items[1], 0, 0],
+    )
+    assert oneshot.tangent_distances(items, tangents, price)[1, 2] == pytest.approx(
+        np.linalg.lstsq(design, wanted)[1][0]
+    )
+
+
+def test_one_shot_accuracy_leaves_the_examples_out():
+    places, labels = np.array([0, 10, 1, 11]), np.array([0, 0, 1, 1])
+    assert set(oneshot.accuracies(np.abs(places[:, None] - places), labels)) == {0, 0.5}
+
+
+def test_the_jitter_baseline_undoes_jitter():
+    image = PHOTO / 255
+    assert (
+        oneshot.jitter_distance(image, 0.7 * (0.6 * (image - image.mean()) + image.mean())) < 1e-3
+    )
