@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: figures test lint bench release-check
+.PHONY: figures test lab lint bench release-check
 
 figures: $(READY)
 	$(BIN)/ffcore reproduce
@@ -10,6 +10,10 @@ figures: $(READY)
 test: $(READY)
 	$(BIN)/pytest --nbval --nbval-current-env --doctest-modules --doctest-glob='*.md' \
 		tests ffcore docs notebooks/*.ipynb
+
+lab: $(READY)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[lab]'
+	$(BIN)/jupyter lab notebooks/00_overview.ipynb
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -49,10 +49,8 @@ def drawing_only():
 def alignment():
     data, rng, rows = datasets.load_ethz(), np.random.default_rng(0), []
     for label, path in data.drawings.items():
-        drawing, others = (
-            shape.read_drawing(path),
-            [s for s in data.split(label)[1] if s.label != label],
-        )
+        drawing = shape.read_drawing(path)
+        others = [s for s in data.split(label)[1] if s.label != label]
         cases = [
             scenes.hide(
                 drawing,
@@ -74,11 +72,9 @@ def alignment():
 
 def matched(found, truth, tolerance):
     """Which found pixels a largest one-to-one matching pairs with true pixels."""
-    near, n, m = (
-        found.sparse_distance_matrix(truth, tolerance, output_type="ndarray"),
-        found.n,
-        truth.n,
-    )
+    near = found.sparse_distance_matrix(truth, tolerance, output_type="ndarray")
+    n = found.n
+    m = truth.n
     tails = np.r_[near["i"], np.full(n, n + m), n + np.arange(m)].astype(np.int32)
     heads = np.r_[near["j"] + n, np.arange(n), np.full(m, n + m + 1)].astype(np.int32)
     graph = sparse.csr_array((np.ones_like(tails), (tails, heads)), (n + m + 2,) * 2)

@@ -108,10 +108,8 @@ class Result:
                     box = sample.boxes[match]
                     overlaps = iou(box, [bounding_box(outline) for outline in outlines])[0]
                     if overlaps.max() > 0.3:
-                        truth, tolerance = (
-                            outlines[overlaps.argmax()],
-                            0.04 * np.hypot(*box[2:] - box[:2]),
-                        )
+                        truth = outlines[overlaps.argmax()]
+                        tolerance = 0.04 * np.hypot(*box[2:] - box[:2])
                         scores.append(boundary_agreement(found.outlines[i], truth, tolerance))
         return np.mean(scores, axis=0)
 

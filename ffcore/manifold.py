@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -103,35 +102,32 @@ class Manifold:
         """
         goal = _planes(images.as_image(image))
         images.check_aligned(self.example, goal)
-        n_moves, shape = len(self.flows), np.broadcast_shapes(self.example.shape, goal.shape)
-        coefficients = np.zeros(n_moves + len(self._lights))
-        for step in range(steps if n_moves else 1):
-            flow = np.tensordot(coefficients[:n_moves], self.flows, 1)
-            moved = warp(self.example, flow).reshape(self.example.shape) if step else self.example
-            colours = np.broadcast_to(moved, (*shape[:2], 3)).reshape(-1, 3)
-            lights = mode_effects(self._lights, colours).reshape(*shape[:2], 3, len(self._lights))[
-                :, :, : shape[2]
-            ]
-            lit = moved + lights @ coefficients[n_moves:]
-            dx, dy = (
-                cv2.Sobel(lit, -1, *way, ksize=1, scale=0.5).reshape(*shape, 1)
-                for way in ((1, 0), (0, 1))
-            )
-            moves = dx * self.flows[..., None, 0].transpose(1, 2, 3, 0) + dy * self.flows[
-                ..., None, 1
-            ].transpose(1, 2, 3, 0)
-            design = np.concatenate([moves, lights], axis=3).reshape(np.prod(shape), -1)
-            base = (moved - moves @ coefficients[:n_moves]).ravel()
-            wanted = np.broadcast_to(goal, shape).ravel() - base
-            price = noise**2 * len(wanted) / 64
-            coefficients = np.linalg.solve(
-                design.T @ design + price * np.eye(design.shape[1]), design.T @ wanted
-            )
-        change = design @ coefficients
-        cost = ((wanted - change) ** 2).sum() + price * coefficients @ coefficients
-        return (base + change).reshape(shape[: 2 + (shape[2] > 1)]).clip(0, 1), float(
-            np.sqrt(cost / len(wanted))
-        )
+        count, shape = len(self.flows), np.broadcast_shapes(self.example.shape, goal.shape)
+        moved, goal = np.broadcast_to(self.example, shape), np.broadcast_to(goal, shape)
+        example, coefficients = moved.copy(), np.zeros(count + len(self._lights))
+        price = noise**2 * goal.size / 64
+        for step in range(steps if count else 1):
+            if step:
+                flow = np.tensordot(coefficients[:count], self.flows, 1)
+                moved = warp(example, flow).reshape(shape)
+            design = self._tangents(moved, coefficients[count:])
+            base = moved.ravel() - design[:, :count] @ coefficients[:count]
+            normal = design.T @ design + price * np.eye(len(coefficients))
+            coefficients = np.linalg.solve(normal, design.T @ (goal.ravel() - base))
+        nearest = (base + design @ coefficients).reshape(shape)
+        cost = ((goal - nearest) ** 2).sum() + price * coefficients @ coefficients
+        picture = nearest if shape[2] == 3 else nearest[..., 0]
+        return picture.clip(0, 1), float(np.sqrt(cost / goal.size))
+
+    def _tangents(self, moved: np.ndarray, light: np.ndarray) -> np.ndarray:
+        """How each motion, then each eigenflow, changes the moved and relit example's values."""
+        height, width, channels = moved.shape
+        colours = np.broadcast_to(moved, (height, width, 3)).reshape(-1, 3)
+        lights = mode_effects(self._lights, colours)[:, :channels].reshape(*moved.shape, len(light))
+        dy, dx = np.gradient(moved + lights @ light, axis=(0, 1))
+        across, down = self.flows.transpose(3, 1, 2, 0)[:, :, :, None]
+        moves = dx[..., None] * across + dy[..., None] * down
+        return np.concatenate([moves, lights], axis=3).reshape(moved.size, -1)
 
     def distance(self, image: ArrayLike, *, noise: float = 0.03, steps: int = 3) -> float:
         """How far an image is from the manifold; see `nearest`."""

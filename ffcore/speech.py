@@ -93,10 +93,8 @@ def _best_shift(first: np.ndarray, second: np.ndarray) -> float:
     """By how many bands the second `(T, BANDS)` block lies above the first."""
     # Slopes along frequency ignore a recording's overall tilt, which no shift explains.
     first, second = np.gradient(first, axis=1), np.gradient(second, axis=1)
-    shifts, inner = (
-        np.arange(-_MOST_SHIFT, _MOST_SHIFT + 1),
-        np.arange(_MOST_SHIFT, BANDS - _MOST_SHIFT),
-    )
+    shifts = np.arange(-_MOST_SHIFT, _MOST_SHIFT + 1)
+    inner = np.arange(_MOST_SHIFT, BANDS - _MOST_SHIFT)
     costs = np.array([np.var(first[:, inner] - second[:, inner + shift]) for shift in shifts])
     best = np.clip(costs.argmin(), 1, len(costs) - 2)
     below, at, above = costs[best - 1 : best + 2]

@@ -147,9 +147,8 @@ def map_video(
                     item.stream = sounds[item.stream.index]
                     new.mux(item)
                     continue
-                frame = av.VideoFrame.from_ndarray(
-                    function(_upright(item)), format="rgb24"
-                ).reformat(
+                frame = av.VideoFrame.from_ndarray(function(_upright(item)), format="rgb24")
+                frame = frame.reformat(
                     format=stream.pix_fmt,
                     dst_colorspace=Colorspace.ITU709,
                     dst_color_range=ColorRange.MPEG,

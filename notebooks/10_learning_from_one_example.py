@@ -61,10 +61,8 @@ for name, image in (("a new view", view), ("the mirror image", view[:, ::-1])):
 # %%
 digits = load_digits()
 pictures = zoom(np.pad(digits.images / 16, ((0, 0), (1, 1), (1, 1))), (1, 2, 2), order=1)
-items, learned = (
-    pictures.reshape(len(pictures), -1),
-    motion_tangents(motion.default_modes(), (20, 20)),
-)
+items = pictures.reshape(len(pictures), -1)
+learned = motion_tangents(motion.default_modes(), (20, 20))
 flows = {
     "nearest neighbour": 0 * learned[:1],
     "hand-written affine": motion.affine.affine_flows(20, 20),
@@ -102,10 +100,8 @@ for name in scenes.PHOTOS:
     for corner in oneshot.textured_corners(whole, 15, rng):
         examples.append(oneshot.crop(whole, corner))
         for _ in range(2):
-            light, contrast = (
-                np.exp2(rng.normal(0, 1) + rng.normal(0, 0.4, 3)),
-                np.exp(rng.normal(0, 0.25)),
-            )
+            light = np.exp2(rng.normal(0, 1) + rng.normal(0, 0.4, 3))
+            contrast = np.exp(rng.normal(0, 0.25))
             retaken.append(
                 scenes.relight(oneshot.crop(whole, corner, rng), contrast=contrast, light=light)
             )

@@ -42,6 +42,13 @@ def test_the_drawings_size_and_pen_do_not_matter(zoom, pen):
     )  # rounding to its pixels
 
 
+def test_a_drawing_cropped_tight_to_its_lines():
+    frame = np.pad(np.zeros((50, 80)), 1, constant_values=1)
+    edges = cv2.rectangle(np.zeros((200, 200), np.uint8), (20, 40), (180, 140), 255)
+    found = shape.align(frame, edges, (18, 43, 176, 144))
+    assert np.allclose(found.warp([[0, 0], [81, 51]]), [[20, 40], [180, 140]], atol=2)
+
+
 def test_a_box_partly_outside_the_image():
     cut = int(HIDDEN.box[0]) + 20
     found = shape.align(RABBIT, HIDDEN.image[:, cut:], HIDDEN.box - [cut, 0, cut, 0])

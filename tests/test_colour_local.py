@@ -53,6 +53,12 @@ def test_the_image_is_the_source_under_apply_and_masked_pixels_are_not_read():
     assert rms_error(found.image, scene.lit, ~mask) < 0.7 * rms_error(linear, scene.lit, ~mask)
 
 
+def test_a_grey_pair_gives_a_grey_image():
+    scene = scenes.cast_shadow(PHOTO)
+    image = colour.match_locally(scene.shadowed[..., 1], scene.lit[..., 1], patch=10).image
+    assert image.shape == PHOTO.shape[:2] and rms_error(image, scene.lit[..., 1]) < 4
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_shadows_are_found_despite_the_camera(seed):
     scene = scenes.cast_shadow(

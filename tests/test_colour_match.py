@@ -41,11 +41,9 @@ def test_the_posterior_is_that_of_the_full_gaussian_model(monkeypatch):
     monkeypatch.setattr(posterior, "_descend", lambda cost, dimension: (0,) * dimension)
     rng, axis = np.random.default_rng(0), np.linspace(0, 1, 5)
     index = rng.integers(5, size=(12, 3))
-    effects, changes, counts = (
-        rng.normal(size=(12, 3, 13)),
-        rng.normal(size=(12, 3)),
-        rng.uniform(1, 9, 12),
-    )
+    effects = rng.normal(size=(12, 3, 13))
+    changes = rng.normal(size=(12, 3))
+    counts = rng.uniform(1, 9, 12)
     residual = posterior.Residual(axis[index], axis)
     evidence = posterior.Evidence(axis[index], changes, counts, np.zeros((3, 3)), 0)
     coefficients, correction = posterior.infer(evidence, effects, residual)

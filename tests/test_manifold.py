@@ -38,10 +38,8 @@ def test_samples_lie_near_the_manifold_and_other_images_do_not(seed, channels):
 def test_tangent_distance_is_ridge_regression(seed, price):
     rng = np.random.default_rng(seed)
     items, tangents = rng.normal(size=(3, 8)), rng.normal(size=(3, 8, 2))
-    design, wanted = (
-        np.vstack([tangents[1], price**0.5 * np.eye(2)]),
-        np.r_[items[2] - items[1], 0, 0],
-    )
+    design = np.vstack([tangents[1], price**0.5 * np.eye(2)])
+    wanted = np.r_[items[2] - items[1], 0, 0]
     assert oneshot.tangent_distances(items, tangents, price)[1, 2] == pytest.approx(
         np.linalg.lstsq(design, wanted)[1][0]
     )

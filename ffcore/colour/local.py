@@ -33,6 +33,7 @@ class LocalMatch:
         coefficients: `(rows, columns, n_modes)`, a set for each patch; or `(terms, n_modes)`
             for a polynomial in 1, x, y, x^2, xy, y^2, where x and y span -1..1.
         modes: the `(n_modes, n, n, n, 3)` flows that they weight.
+        neutral: whether the target was grey, in which case grey images stay `(H, W)`.
     """
 
     coefficients: np.ndarray
@@ -40,6 +41,7 @@ class LocalMatch:
     layout: Layout
     patch: int
     source: np.ndarray = field(repr=False)
+    neutral: bool
 
     @cached_property
     def image(self) -> np.ndarray:
@@ -57,6 +59,8 @@ class LocalMatch:
             change = mode_effects(self.modes, colours) @ (weights @ table[nodes])[..., None]
             moved = images.from_unit(colours + change[..., 0], array.dtype)
             result[window][..., :3] = moved.reshape(*result[window].shape[:2], 3)
+        if self.neutral and array.ndim == 2:
+            return images.from_unit(images.to_unit(result).mean(axis=2), array.dtype)
         return result
 
 
@@ -109,7 +113,9 @@ def match_locally(
         pull[nodes] += ((after - before).ravel() @ design).reshape(len(nodes), n_modes)
     prior = np.diag(_NOISE**2 / basis.variances[:n_modes])
     coefficients = _solve(np.concatenate(blocks), np.array(pairs), prior, pull)
-    return LocalMatch(coefficients.reshape(*grid, n_modes), modes, layout, patch, first.copy())
+    return LocalMatch(
+        coefficients.reshape(*grid, n_modes), modes, layout, patch, first.copy(), second.ndim == 2
+    )
 
 
 def _colours(image: np.ndarray, window: tuple[slice, slice]) -> np.ndarray:

@@ -89,9 +89,8 @@ class _Pair:
         weights = np.linalg.solve(
             normal + 1e-12 * np.eye(n_modes), design.T @ (goal - colours[chosen]).ravel()
         )
-        return (
-            colours + mode_effects(np.tensordot(weights, modes, 1)[None], colours)[..., 0]
-        ).clip(0, 1)
+        flow = np.tensordot(weights, modes, 1)
+        return (colours + mode_effects(flow[None], colours)[..., 0]).clip(0, 1)
 
     def unshadowed(self, chosen: np.ndarray, terms: int) -> np.ndarray:
         """The shadowed shot as it would be with no shadow: a flow, times a smooth gain."""
@@ -101,14 +100,11 @@ class _Pair:
         for _ in range(2):
             goal = self.dark[chosen] * np.exp(-smooth @ gain)[:, None]
             design = np.dstack([effects, goal[..., None] * smooth[:, None]]).reshape(goal.size, -1)
-            gain += np.linalg.lstsq(design, (goal - self.light[chosen]).ravel(), 1e-4)[0][
-                _LIGHT_MODES:
-            ].clip(-1, 1)
+            fitted = np.linalg.lstsq(design, (goal - self.light[chosen]).ravel(), 1e-4)[0]
+            gain += fitted[_LIGHT_MODES:].clip(-1, 1)
         goal = self.dark[chosen] * np.exp(-smooth @ gain)[:, None]
-        return (
-            self.flowed(self.light, goal, chosen, _LIGHT_MODES)
-            * np.exp(self.smooth[:, 1:terms] @ gain)[:, None]
-        ).clip(0, 1)
+        flowed = self.flowed(self.light, goal, chosen, _LIGHT_MODES)
+        return (flowed * np.exp(self.smooth[:, 1:terms] @ gain)[:, None]).clip(0, 1)
 
     def first_guesses(self) -> list[np.ndarray]:
         """The darker cluster of brightness coefficients: as they are, and less their trend."""

@@ -44,10 +44,8 @@ def arrows(
     style = {"scale": scale, "pivot": "middle", "width": 0.08 / across}
     moves(axes, np.c_[x.ravel(), y.ravel()], shown.reshape(-1, 2), colour, **style)
     if not axes.images:
-        xlim, ylim = (
-            (x.min() - 0.7 * step, x.max() + 0.7 * step),
-            (y.max() + 0.7 * step, y.min() - 0.7 * step),
-        )
+        xlim = (x.min() - 0.7 * step, x.max() + 0.7 * step)
+        ylim = (y.max() + 0.7 * step, y.min() - 0.7 * step)
         axes.set(xlim=xlim, ylim=ylim, aspect=1)
     entitle(axes, title)
 

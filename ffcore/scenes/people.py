@@ -29,10 +29,8 @@ def person(seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
 
     scene = photo(PHOTOS[seed % len(PHOTOS)])
     top, left = rng.integers(np.subtract(scene.shape[:2], 240))
-    picture, points = (
-        scene[top : top + 240, left : left + 240].copy(),
-        np.rint(joints).astype(np.int32),
-    )
+    picture = scene[top : top + 240, left : left + 240].copy()
+    points = np.rint(joints).astype(np.int32)
     shirt, trousers = rng.integers(20, 236, (2, 3)).tolist()
     skin = (rng.uniform(0.5, 1) * np.array([235, 180, 150])).tolist()
     for part, (a, b, width, _) in reversed(list(enumerate(PARTS))):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ffcore.shape.candidates import Templates
-from ffcore.shape.contours import Contours, as_line_map, trace
+from ffcore.shape.contours import WEAKEST, Contours, as_line_map, trace
 from ffcore.shape.deform import Flow, deform
 from ffcore.shape.model import SIZE, Model
 from ffcore.shape.poses import affine_pose, into_box
@@ -90,7 +90,7 @@ def align(
     contours = _contours_around(lines, bounds, unit, segments)
     starts = _likely_starts(model, contours, bounds, unit)
     if not starts:
-        raise ValueError("there are no edges in the box, so there is nothing to align to")
+        raise ValueError(f"nothing to align to: the box has no edges stronger than {WEAKEST}")
     trials = [
         deform(model, start, contours, settings or Settings(), passes=3, exact=exact)
         for start in starts

@@ -53,11 +53,9 @@ class Body:
         """The body with these `(14, 2)` joints; `size` sets the width of its limbs."""
         count = len(joints)
         points, angles, lengths, pieces = [*joints], [0.0] * count, [0.0] * count, [0] * count
-        anchors, alpha, gamma = (
-            [[k] * 3 for k in range(count)],
-            [[1.0, 0, 0]] * count,
-            [[0.0] * 3] * count,
-        )
+        anchors = [[k] * 3 for k in range(count)]
+        alpha = [[1.0, 0, 0]] * count
+        gamma = [[0.0] * 3] * count
         for part, (a, b, width, sides) in enumerate(PARTS):
             axis = joints[b] - joints[a]
             angle, length = np.arctan2(axis[1], axis[0]), max(np.hypot(*axis), size / 100)

@@ -1,6 +1,6 @@
 """Simultaneous detection and alignment: candidates, a flow for each, a score in canonical space."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from dataclasses import fields, replace
 from functools import partial
 from typing import Self
@@ -89,6 +89,8 @@ class Detector:
             edges: for each photo, its edge map. By default, `find_edges` makes them.
         """
         inputs = [photos] if edges is None else [photos, edges]
+        if len({len(given) for given in inputs if isinstance(given, Sized)}) > 1:
+            raise ValueError("there must be one edge map for each photo")
         scenes = list(spread(partial(Scene.of, segments=self.segments), *inputs))
         if len(truth := list(boxes)) != len(scenes):
             raise ValueError(f"there are {len(scenes)} photos but {len(truth)} sets of boxes")

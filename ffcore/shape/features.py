@@ -76,10 +76,8 @@ def as_rows(described: list[dict[str, np.ndarray]]) -> np.ndarray:
 def _histogram(model: Model, contours: Contours, cell: float) -> np.ndarray:
     """Oriented edge energy over the canonical frame: contrast-normalised, rooted, of norm 1."""
     counts = np.rint((model.extent + 2 * _MARGIN) / cell).astype(int)
-    places, weights = (
-        contours.points / cell + (counts - 1) / 2,
-        contours.lengths * contours.strengths,
-    )
+    places = contours.points / cell + (counts - 1) / 2
+    weights = contours.lengths * contours.strengths
     bins = splat(places, contours.angles, weights / cell, counts[1], counts[0])
     energy = np.einsum("yxo,yxo->yx", bins, bins)
     energy = cv2.GaussianBlur(energy, (0, 0), 8 / cell, borderType=cv2.BORDER_REPLICATE)

@@ -95,6 +95,12 @@ def _turned(
     return seen
 
 
+def _between(maps: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """What a template sees of the part from `start` to `end`."""
+    dx, dy = end - start
+    return _turned(maps, np.arctan2(dy, dx), (start + end) / 2, _TEMPLATE).ravel()
+
+
 @dataclass(frozen=True, eq=False)
 class Limbs:
     """One linear template per part, and the training poses, in window pixels."""
@@ -109,17 +115,7 @@ class Limbs:
         parts, others = [], []
         for window, joints in zip(windows, to_cells(poses), strict=True):
             maps = channels(window, usual)
-            parts.append(
-                [
-                    _turned(
-                        maps,
-                        np.arctan2(*(joints[b] - joints[a])[::-1]),
-                        (joints[a] + joints[b]) / 2,
-                        _TEMPLATE,
-                    ).ravel()
-                    for a, b, *_ in PARTS
-                ]
-            )
+            parts.append([_between(maps, joints[a], joints[b]) for a, b, *_ in PARTS])
             for angle in rng.uniform(0, 2 * np.pi, 2):
                 patches = sliding_window_view(
                     _turned(maps, angle, np.full(2, _MIDDLE), (36, 36)), (*_TEMPLATE, maps.shape[2])

@@ -96,7 +96,7 @@ def _raster(drawing: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         raise ValueError("the drawing is empty: it has no lines")
     ink = drawing > (drawing.max() + drawing.min()) / 2
     border = np.concatenate([ink[0], ink[-1], ink[:, 0], ink[:, -1]])
-    if border.all():
+    if border.all() and ink.mean() > 0.5:
         raise ValueError("the drawing must be high on the line, but it is high all round the edge")
     _, labels, stats, _ = cv2.connectedComponentsWithStats(ink.astype(np.uint8))
     spans = stats[1:, 2:4].max(axis=1)

@@ -38,16 +38,13 @@ def segment_borders(labels: np.ndarray, edges: np.ndarray) -> Contours:
     )
     chains, owners = [], []
     for label, window in enumerate(ndimage.find_objects(small + 1)):
-        if window is not None:
-            region, corner = (
-                (small[window] == label).astype(np.uint8),
-                (window[1].start, window[0].start),
-            )
-            for chain in cv2.findContours(
-                region, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE, offset=corner
-            )[0]:
-                chains.append(chain[::-1, 0])  # so that the region lies to the right
-                owners.append(label)
+        if window is None:
+            continue
+        region = (small[window] == label).astype(np.uint8)
+        for chain in cv2.findContours(region, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
+            # Reversed, so that the region lies to the right.
+            chains.append(chain[::-1, 0] + (window[1].start, window[0].start))
+            owners.append(label)
     pixels, sizes = np.concatenate(chains), [len(chain) for chain in chains]
     strengths = np.maximum(cv2.dilate(strength, np.ones((5, 5)))[pixels[:, 1], pixels[:, 0]], 0.005)
     borders = from_chains(pixels.astype(float), np.cumsum([0, *sizes]), strengths, np.inf)
