@@ -119,10 +119,14 @@ def edges():
                 )
     rows = []
     for name, settings in options.items():
-        tuning = list(spread(lambda maps: f_measure(maps[::2], people[::2]), settings))
-        best = settings[np.argmax(tuning)]
-        rows.append([name, f"{max(tuning):.3f}", f"{f_measure(best[1::2], people[1::2]):.3f}"])
-    report.table("edges", ["Detector", "8 photos used for tuning", "7 held out"], rows)
+        tuning, held_out = (
+            list(spread(lambda maps, s=half: f_measure(maps[s], people[s]), settings))
+            for half in (np.s_[::2], np.s_[1::2])
+        )
+        scores = max(tuning), held_out[np.argmax(tuning)], max(held_out)
+        rows.append([name, *(f"{score:.3f}" for score in scores)])
+    header = ["Detector", "8 photos used for tuning", "7 held out", "The 7, at their best setting"]
+    report.table("edges", header, rows)
 
 
 if __name__ == "__main__":
