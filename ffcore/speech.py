@@ -61,13 +61,15 @@ def estimate_flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The flow from one spectrogram to another: `(2 layers, 8 times, 6 bands, 2)`.
 
     Time warping pairs the frames, and a shift in frequency aligns each layer. Each depends on the
-    other, so they alternate. Equation 3 turns the matches into fields.
+    other, so the warp is tried under every shift. Equation 3 turns the matches into fields.
     """
-    bands, shift, path = np.arange(BANDS), 0.0, np.tile(np.arange(FRAMES)[:, None], 2)
-    for _ in range(2):
-        shift = _best_shift(first[0, path[:, 0]], second[0, path[:, 1]])
-        moved = np.array([np.interp(bands + shift, bands, frame) for frame in second[0]])
-        path = time_warp(first[0], moved)[1]
+    inner = np.s_[:, _MOST_SHIFT:-_MOST_SHIFT:2]
+    slopes = np.gradient(first[0], axis=1), np.gradient(second[0], axis=1)
+    warps = (
+        time_warp(slopes[0][inner], np.roll(slopes[1], -shift, axis=1)[inner])
+        for shift in range(-_MOST_SHIFT, _MOST_SHIFT + 1)
+    )
+    path = min(warps, key=lambda warp: warp[0])[1]
     flows = []
     for a, b in zip(first, second, strict=True):
         shifts = [_best_shift(a[part[:, 0]], b[part[:, 1]]) for part in np.array_split(path, 3)]

@@ -16,8 +16,9 @@ def test_each_change_of_frequency_moves_its_own_layer(name, layer, octaves):
     assert np.allclose(rises * speech.OCTAVES_PER_BAND, octaves * np.eye(2)[layer], atol=0.045)
 
 
-def test_a_change_of_tempo_moves_time():
-    flow = speech.dense(speech.estimate_flow(say(), say(tempo=0.1)))
+@pytest.mark.parametrize("voice", [{}, {"pitch": 0.3, "formants": -0.2}, {"formants": 0.25}])
+def test_a_change_of_tempo_moves_time(voice):
+    flow = speech.dense(speech.estimate_flow(say(), say(tempo=0.1, **voice)))
     assert flow[:, speech.FRAMES // 2, :, 0].mean() == pytest.approx(-0.1 * speech.FRAMES, abs=1.2)
 
 
