@@ -178,7 +178,7 @@ def detect_class(
 
 
 def canny(photo: np.ndarray) -> np.ndarray:
-    """Canny's edges at their best: in colour, with low thresholds, and graded by the gradient."""
+    """Canny's edges: in colour, with low thresholds, and graded by the gradient."""
     blurred = cv2.GaussianBlur(images.rgb(photo).copy(), (0, 0), 2)
     dx, dy = (cv2.Sobel(blurred, cv2.CV_32F, *way) for way in ((1, 0), (0, 1)))
     return (cv2.Canny(blurred, 15, 35, L2gradient=True) > 0) * np.tanh(

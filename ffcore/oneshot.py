@@ -1,6 +1,7 @@
 """One-shot recognition experiments: who is compared, and how it is scored."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import cv2
 import numpy as np
@@ -92,10 +93,8 @@ def crop(
     """A small square of a photo; given a generator, it is slightly turned, zoomed and shifted."""
     affine = np.eye(2, 3)
     if rng is not None:
-        affine += (
-            cv2.getRotationMatrix2D((CROP / 2,) * 2, rng.normal(0, 4), np.exp(rng.normal(0, 0.05)))
-            - affine
-        )
+        turn, zoom = rng.normal(0, 4), np.exp(rng.normal(0, 0.05))
+        affine[:] = cv2.getRotationMatrix2D((CROP / 2,) * 2, turn, zoom)
         affine[:, 2] += rng.normal(0, 0.7, 2)
     affine[:, 2] += corner
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -114,12 +113,9 @@ def crop_errors(
     def manifolds(flows: np.ndarray, n_colour_modes: int) -> list[Manifold]:
         return [Manifold(e, flows=flows, n_colour_modes=n_colour_modes) for e in examples]
 
-    def jittered(manifold: Manifold) -> Callable[[np.ndarray], float]:
-        return lambda view: jitter_distance(manifold.example, view)
-
     methods: dict[str, Sequence[Callable[[np.ndarray], float]]] = {
         "nearest neighbour": [m.distance for m in manifolds(still, 0)],
-        "brightness and contrast jitter": [jittered(m) for m in manifolds(still, 0)],
+        "brightness and contrast jitter": [partial(jitter_distance, e) for e in examples],
         "colour modes": [m.distance for m in manifolds(still, 9)],
         "colour modes, affine by hand": [m.distance for m in manifolds(by_hand, 9)],
         "colour and motion modes": [m.distance for m in manifolds(learned, 9)],

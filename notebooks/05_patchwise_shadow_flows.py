@@ -70,7 +70,7 @@ plots.show(fig)
 
 # %%
 depth = colour.shadow_depth(dark, light)
-shadow = colour.find_shadows(dark, light)
+shadow = depth > 0.5  # what find_shadows returns
 results = {
     "patchwise eigenflows": patchwise.image,
     "patchwise linear": linear,
@@ -136,9 +136,9 @@ panel.legend()
 plots.show(fig)
 
 # %% [markdown]
-# On raw error, eigenflows tell scenes apart no better than the linear map. The gain comes from
-# judging each patch against its own contrast, and correlation has it as well. Real scenes
-# agree, as drawn by `python -m benchmarks.colour`:
+# On raw error, eigenflows tell these scenes apart no better than the linear map, and real ones only
+# a little better. The large gain comes from judging each patch against its own contrast, and
+# correlation has it as well. Here are real scenes, as drawn by `python -m benchmarks.colour`:
 #
 # ![The same curves on real scenes](../docs/images/same_scene_roc.png)
 #

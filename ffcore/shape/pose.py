@@ -69,24 +69,28 @@ class PoseModel:
             size: that box's longer side.
         """
         window, scale, corner = _crop(photo, centre, size)
-        start = self.limbs.likely_pose(window)
-        flow = flow_body(start, BODY, trace(find_edges(window)))
-        joints = start + _FOLLOW * flow.expected[: len(JOINTS), :2]
+        start, joints = self._search(window, trace(find_edges(window)))
         return Pose(joints * scale + corner, start * scale + corner)
 
     def compare(self, photo: ArrayLike, centre: ArrayLike, size: float) -> dict[str, np.ndarray]:
         """The joints by each baseline and each stage of the method, for ablations."""
         window, scale, corner = _crop(photo, centre, size)
         mean, contours = self.limbs.poses.mean(axis=0), trace(find_edges(window))
-        found = self.align(photo, centre, size)
-        return {
-            "mean pose": mean * scale + corner,
-            "single affine flow": single_affine(mean, BODY, contours) * scale + corner,
-            "piecewise flow": flow_body(mean, BODY, contours, FAR).end[: len(JOINTS)] * scale
-            + corner,
-            "learned start": found.start,
-            "learned start, piecewise flow": found.joints,
+        start, joints = self._search(window, contours)
+        stages = {
+            "mean pose": mean,
+            "single affine flow": single_affine(mean, BODY, contours),
+            "piecewise flow": flow_body(mean, BODY, contours, FAR).end[: len(JOINTS)],
+            "learned start": start,
+            "learned start, piecewise flow": joints,
         }
+        return {name: points * scale + corner for name, points in stages.items()}
+
+    def _search(self, window: np.ndarray, contours: Contours) -> tuple[np.ndarray, np.ndarray]:
+        """The learned start, and the joints after the flow, in the window's pixels."""
+        start = self.limbs.likely_pose(window)
+        flow = flow_body(start, BODY, contours)
+        return start, start + _FOLLOW * flow.expected[: len(JOINTS), :2]
 
     def save(self, path: PathLike) -> None:
         """Write the model to `path` as an `.npz`."""
