@@ -1,25 +1,90 @@
-"""How work runs: compiled loops, and independent jobs spread over cores."""
+"""How work runs: compiled loops, threads within a call, and jobs spread over cores or machines."""
 
-from collections.abc import Callable, Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from itertools import islice
 from typing import Any, TypeVar, cast
 
 import joblib
 import numba
+import threadpoolctl
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
+
+_JOBS_PER_WORKER = 32  # in one round of `spread`
+_thread = threading.local()
+_blas_lock, _blas_limit, _blas_users = threading.Lock(), ExitStack(), 0
+_cores = cache(joblib.cpu_count)
 
 
 def compiled(function: Function) -> Function:
     """Compile a hot loop once per machine, and let threads run it side by side.
 
     There is no fast-math, so every CPU rounds alike. A compiled function calls only others in
-    its own file, because numba's cache does not notice an edit elsewhere.
+    its own file, because numba's cache does not notice an edit elsewhere. Loops vectorise when
+    they count up from 0 over arrays, or slices, that are indexed by the counter alone.
     """
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
 def spread(function: Callable[..., Result], *arguments: Iterable[Any]) -> Iterator[Result]:
-    """Like `map`, lazily and in order, on all cores or on the active joblib backend."""
-    jobs = (joblib.delayed(function)(*job) for job in zip(*arguments, strict=True))
-    return joblib.Parallel(n_jobs=-1, prefer="threads", return_as="generator")(jobs)
+    """Like `map`, lazily and in order, on all cores or on the active joblib backend.
+
+    Arguments are drawn a round at a time and in the caller's thread. So a long video streams, and
+    an error in reading it reaches the caller, on any backend.
+    """
+    jobs = (joblib.delayed(_as_job)(function, *job) for job in zip(*arguments, strict=True))
+    with joblib.Parallel(n_jobs=-1, prefer="threads") as parallel:
+        size = _JOBS_PER_WORKER * joblib.effective_n_jobs(-1)
+        while batch := list(islice(jobs, size)):
+            yield from parallel(batch)
+
+
+def in_threads(function: Callable[[Any], Result], parts: Sequence[Any]) -> list[Result]:
+    """Like `map`, for the parts of one call. Within another parallel job it takes no more cores."""
+    if len(parts) < 2 or getattr(_thread, "busy", False):
+        return [function(part) for part in parts]
+    with ThreadPoolExecutor(
+        _cores(), initializer=setattr, initargs=(_thread, "busy", True)
+    ) as pool:
+        return list(pool.map(function, parts))
+
+
+def _as_job(function: Callable[..., Result], *arguments: Any) -> Result:
+    before, _thread.busy = getattr(_thread, "busy", False), True
+    try:
+        with one_blas_thread():
+            return function(*arguments)
+    finally:
+        _thread.busy = before
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Small matrices gain nothing from BLAS's threads, which spin and hold up our own.
+
+    The limit is the whole process's, so it lasts until the last thread that wants it is done.
+    """
+    global _blas_users
+    with _blas_lock:
+        if not _blas_users:
+            _blas_limit.enter_context(_blas().limit(limits=1))
+        _blas_users += 1
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_users -= 1
+            if not _blas_users:
+                _blas_limit.close()
+
+
+@cache
+def _blas() -> threadpoolctl.ThreadpoolController:
+    import scipy.linalg  # noqa: F401 (only a loaded library is found)
+
+    return threadpoolctl.ThreadpoolController().select(user_api="blas")

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ffcore import FeatureFlow, colour, field, scenes
+from ffcore import FeatureFlow, colour, field, scenes, sums
 
 
 def direct(source, target, nodes, sigma):
@@ -46,7 +46,7 @@ def test_any_dimension_and_uneven_axes(sizes, count, log_sigma, repeated, seed):
 
 def test_chunks_add_up(monkeypatch):
     source, target = np.random.default_rng(0).random((2, 100, 2))
-    monkeypatch.setattr(field, "_CHUNK", 7)
+    monkeypatch.setattr(sums, "_WORTH_SPLITTING", 7)
     flow = FeatureFlow.estimate(source, target, axes=[[0, 0.5, 1]] * 2, sigma=0.1)
     assert np.allclose(flow.vectors, direct(source, target, flow.nodes, 0.1))
 

@@ -4,18 +4,15 @@ Each cell of the grid is cut into six tetrahedra around its grey diagonal, so a 
 on four nodes, and a grey only on grey nodes.
 """
 
-from concurrent.futures import ThreadPoolExecutor
-
-import joblib
 import numpy as np
 from scipy import sparse
 
 from ffcore import images
-from ffcore.compute import compiled
+from ffcore.compute import compiled, in_threads
 
 MAX_SIZE = 256  # nodes a side, which is also the limit of the .cube format
 
-_BAND = 2**18  # pixels that one thread maps at a time
+_BAND = 2**19  # pixels that one thread maps at a time
 _RUN = 512  # pixels whose corners are found at once, so that the arithmetic vectorises
 
 
@@ -34,20 +31,19 @@ def look_up(image: np.ndarray, table: np.ndarray, low: np.ndarray, high: np.ndar
         return look_up(image.astype(np.float32), table, low, high).astype(np.float16)
     white, size = images.white_level(image.dtype), len(table)
     rounding = 0.5 if image.dtype.kind == "u" else 0.0
-    values = (table.reshape(-1, 3) * white + rounding).astype(np.float32)
+    values = (table.reshape(-1, 3) * white + rounding).astype(np.float32).ravel()
     gain = (size - 1) / (high - low)
     scaling = np.array([gain / white, -gain * low], np.float32)
     result = np.empty(image.shape, image.dtype)
-    rows = max(1, _BAND // image.shape[1])
+    rows, channels = max(1, _BAND // image.shape[1]), tuple(range(image.shape[2]))
 
     def map_band(top: int) -> None:
         band = np.ascontiguousarray(image[top : top + rows])
-        images.check_values(band, "image")
         out = result[top : top + rows].reshape(-1)
-        _map(band.reshape(-1), image.shape[2], values.reshape(-1), size, scaling, white, out)
+        if _map(band.reshape(-1), channels, values, size, scaling, white, out):
+            images.check_values(band, "image")
 
-    with ThreadPoolExecutor(joblib.cpu_count()) as pool:
-        list(pool.map(map_band, range(0, len(image), rows)))
+    in_threads(map_band, range(0, len(image), rows))
     return result
 
 
@@ -57,9 +53,10 @@ def _corners(places: np.ndarray, size: int, nodes: np.ndarray, weights: np.ndarr
     zero, top, last = np.float32(0), np.float32(size - 1), np.float32(size - 2)
     red, green, blue = np.int32(size * size), np.int32(size), np.int32(1)
     for n in range(places.shape[1]):
-        r = min(max(places[0, n], zero), top)
-        g = min(max(places[1, n], zero), top)
-        b = min(max(places[2, n], zero), top)
+        r, g, b = places[0, n], places[1, n], places[2, n]
+        r = min(r, top) if r > zero else zero  # written so that NaN too stays on the grid
+        g = min(g, top) if g > zero else zero
+        b = min(b, top) if b > zero else zero
         i, j, k = min(np.floor(r), last), min(np.floor(g), last), min(np.floor(b), last)
         r, g, b = r - i, g - j, b - k
         most, least = max(r, g, b), min(r, g, b)
@@ -77,28 +74,41 @@ def _corners(places: np.ndarray, size: int, nodes: np.ndarray, weights: np.ndarr
 @compiled
 def _map(
     pixels: np.ndarray,
-    channels: int,
+    channels: tuple[int, ...],
     values: np.ndarray,
     size: int,
     scaling: np.ndarray,
     white: int,
     out: np.ndarray,
-) -> None:
+) -> bool:
+    """Fill `out`, and say whether any value was not in 0 to `white`.
+
+    `channels` is a tuple because its length is then a constant, and the loops vectorise.
+    """
+    step, zero, top = len(channels), np.float32(0), np.float32(white)
     places, weights = np.zeros((3, _RUN), np.float32), np.empty((4, _RUN), np.float32)
-    nodes, step = np.empty((4, _RUN), np.uint32), np.uint64(channels)
-    for start in range(0, len(pixels), _RUN * channels):
-        run, mapped = pixels[start : start + _RUN * channels], out[start : start + _RUN * channels]
-        count = np.uint64(len(run) // channels)
-        for c in range(np.uint64(3)):
-            gain, shift = scaling[0, c], scaling[1, c]
-            for n in range(count):
-                places[c, n] = np.float32(run[n * step + c]) * gain + shift
+    nodes, blended = np.empty((4, _RUN), np.uint32), np.zeros(_RUN * step, np.float32)
+    (r_gain, g_gain, b_gain), (r_shift, g_shift, b_shift) = scaling
+    three, strays = np.uint64(3), np.int32(0)
+    for start in range(0, len(pixels), _RUN * step):
+        run, mapped = pixels[start : start + _RUN * step], out[start : start + _RUN * step]
+        for i in range(len(run)):
+            strays = np.int32(strays | (not zero <= np.float32(run[i]) <= top))
+        for n in range(len(run) // step):
+            places[0, n] = np.float32(run[n * step]) * r_gain + r_shift
+            places[1, n] = np.float32(run[n * step + 1]) * g_gain + g_shift
+            places[2, n] = np.float32(run[n * step + 2]) * b_gain + b_shift
         _corners(places, size, nodes, weights)
-        for n in range(count):
-            for c in range(np.uint64(3)):
-                total = np.float32(0)
-                for corner in range(4):
-                    total += weights[corner, n] * values[np.uint64(3) * nodes[corner, n] + c]
-                mapped[n * step + c] = min(max(total, np.float32(0)), np.float32(white))
-        if channels == 4:
-            mapped[3::4] = run[3::4]
+        for n in range(len(run) // step):
+            i, j = three * nodes[0, n], three * nodes[1, n]
+            k, m = three * nodes[2, n], three * nodes[3, n]
+            u, v, w, x = weights[0, n], weights[1, n], weights[2, n], weights[3, n]
+            for c in range(3):
+                at = np.uint64(c)
+                near = u * values[i + at] + v * values[j + at]
+                blended[n * step + c] = near + w * values[k + at] + x * values[m + at]
+        for i in range(len(run)):
+            mapped[i] = min(max(blended[i], zero), top)
+        for n in range(len(run) // 4 if step == 4 else 0):
+            mapped[4 * n + 3] = run[4 * n + 3]
+    return strays != 0

@@ -5,12 +5,13 @@ from numpy.typing import ArrayLike
 
 from ffcore import images
 from ffcore.basis import FlowBasis
-from ffcore.colour.eigenflows import checked_basis, mode_effects
+from ffcore.colour.eigenflows import checked_basis, mode_effects, packed
 from ffcore.colour.flow import ColourFlow, cube_axes
 from ffcore.colour.lattice import interpolation_matrix
 from ffcore.colour.pairs import known_pixels
 from ffcore.colour.posterior import Evidence, Residual, group_colours, infer
 from ffcore.colour.tones import keep_order
+from ffcore.compute import one_blas_thread
 from ffcore.field import grid_nodes
 
 SIZE = 33  # nodes a side: the usual size of a LUT
@@ -18,6 +19,7 @@ _BANDS = 7  # of brightness, each with its own level of noise
 _PIXELS = 30_000  # more would not change the fit
 
 
+@one_blas_thread()
 def match(
     source: ArrayLike,
     target: ArrayLike,
@@ -47,7 +49,7 @@ def match(
         return ColourFlow.from_vectors(basis.synthesise(weights))
 
     table = _most_probable(before, after, _prior_modes(basis))
-    if not np.ptp(before, axis=1).any() and not np.ptp(after, axis=1).any():
+    if all((colours == colours[:, :1]).all() for colours in (before, after)):
         greys = np.einsum("iiic->ic", table)  # grey to grey must stay exactly neutral
         greys[:] = greys.mean(axis=1, keepdims=True)
     return ColourFlow.from_vectors(table - grid_nodes(cube_axes(SIZE)))
@@ -69,7 +71,7 @@ def _prior_modes(basis: FlowBasis) -> np.ndarray:
         for i in range(3)
         for j in range(3)
     ]
-    return np.concatenate([eigenflows, veils, fades, linear])
+    return packed(np.concatenate([eigenflows, veils, fades, linear]))
 
 
 def _most_probable(before: np.ndarray, after: np.ndarray, modes: np.ndarray) -> np.ndarray:
@@ -86,24 +88,32 @@ def _most_probable(before: np.ndarray, after: np.ndarray, modes: np.ndarray) -> 
     at_nodes = interpolation_matrix(nodes.reshape(-1, 3), modes.shape[1])
     table, trust, precision = nodes.reshape(-1, 3), np.ones(len(before)), np.ones(len(before))
     bands = (np.sqrt(before.mean(axis=1)) * _BANDS).astype(int)
+    members = [np.flatnonzero(bands == band) for band in np.flatnonzero(np.bincount(bands))]
+    own = (after + 0.02) / np.linalg.norm(after + 0.02, axis=1, keepdims=True)
     for step in range(4):
         errors = after - at_pixels @ table
         errors[((after >= 254 / 255) & (errors < 0)) | ((after <= 0) & (errors > 0))] = 0
         if step:
-            trust = _trust(after, errors, bands)
+            trust = _trust(errors, own, members)
             if step >= 2:
-                trust = np.maximum(trust, _trust(after, errors - _shared(groups, errors), bands))
+                trust = np.maximum(trust, _trust(errors - _shared(groups, errors), own, members))
             precision = _precision(errors, trust, bands)
         evidence = Evidence.pool(
             groups, colours, at_groups @ table - colours, errors, trust, precision
         )
         coefficients, correction = infer(evidence, effects, residual if step >= 2 else None)
-        vectors = at_nodes @ np.tensordot(coefficients, modes, 1).reshape(-1, 3)
+        vectors = at_nodes @ (
+            np.moveaxis(modes, 0, -1).reshape(-1, len(modes)) @ coefficients
+        ).reshape(-1, 3)
         table = (nodes + correction).reshape(-1, 3) + vectors
     (a, together), (_, b) = np.cov(before.mean(axis=1), after.mean(axis=1), bias=True)
     if len(before) > 20 and together < -0.8 * np.sqrt(a * b) - 1e-9:
         return table.reshape(nodes.shape)  # a negative: its tones are meant to be reversed
     return keep_order(table.reshape(nodes.shape), (trust @ at_pixels).reshape(nodes.shape[:3]))
+
+
+def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return (first * second) @ np.ones(3)  # far quicker than a sum along so short an axis
 
 
 def _group_means(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -119,25 +129,28 @@ def _shared(groups: np.ndarray, errors: np.ndarray) -> np.ndarray:
     return (means.clip(-0.1, 0.1) * agreed[:, None])[groups]
 
 
-def _trust(after: np.ndarray, errors: np.ndarray, bands: np.ndarray) -> np.ndarray:
+def _trust(errors: np.ndarray, own: np.ndarray, members: list[np.ndarray]) -> np.ndarray:
     """Near 1 for ordinary errors and near 0 for gross ones, such as where something moved.
 
     A change of shading can upset a whole band of brightness. So along a colour's own direction,
     an error is gross only if it is also large for its band.
+
+    Args:
+        own: each target colour's direction.
+        members: the pixels in each band.
     """
-    own = (after + 0.02) / np.linalg.norm(after + 0.02, axis=1, keepdims=True)
-    size, shading = np.linalg.norm(errors, axis=1), np.abs((errors * own).sum(axis=1))
+    size, shading = np.sqrt(_dot(errors, errors)), np.abs(_dot(errors, own))
     usual = np.quantile(size, 0.8) + 0.5 / 255
     extra = np.zeros(len(size))
-    for band in np.unique(bands):
-        extra[bands == band] = max(np.quantile(shading[bands == band], 0.7) - usual, 0)
+    for band in members:
+        extra[band] = max(np.quantile(shading[band], 0.7) - usual, 0)
     excess = (shading / (usual + extra)) ** 2 + (size**2 - shading**2) / (usual + 0.3 * extra) ** 2
     return 1 / (1 + (excess / 3**2) ** 2) + 1e-6
 
 
 def _precision(errors: np.ndarray, trust: np.ndarray, bands: np.ndarray) -> np.ndarray:
     """How much less noisy than usual each pixel's band is. A band of few pixels counts as usual."""
-    squares = (errors**2).sum(axis=1)
+    squares = _dot(errors, errors)
     usual = np.average(squares, weights=trust) + 1e-5
     variances = (np.bincount(bands, trust * squares) + 8 * usual) / (np.bincount(bands, trust) + 8)
     logs = -np.log(variances)[bands]

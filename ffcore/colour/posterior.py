@@ -7,13 +7,17 @@ process over the cube. The sizes of all three terms are those that make the data
 so the prior rules when little is known and the residual takes over as evidence grows.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Self
 
 import numpy as np
-from scipy.linalg import cho_solve
+from numpy.typing import ArrayLike
+from scipy.linalg import lapack
+
+from ffcore.compute import compiled
 
 GROUPS = 300  # pixels are pooled in at most this many groups of like colour
 
@@ -78,22 +82,30 @@ class Evidence:
         return cls(colours, expected + means, np.bincount(groups, weights), scatter, spare)
 
 
+@compiled
 def group_colours(colours: np.ndarray) -> np.ndarray:
     """Label colours with a few hundred compact groups, by halving the most spread-out ones."""
-    labels, count, channels = np.zeros(len(colours), int), 1, np.ascontiguousarray(colours.T)
+    labels, count = np.zeros(len(colours), np.int64), 1
     while count < GROUPS:
-        sizes = np.bincount(labels)
-        means = np.array([np.bincount(labels, c) for c in channels]) / sizes
-        spread = np.array([np.bincount(labels, c * c) for c in channels]) - sizes * means**2
-        widest, worst = spread.argmax(axis=0), spread.max(axis=0)
-        split = np.argsort(-worst, kind="stable")[: min(GROUPS - count, max(1, 2 * count // 3))]
-        if not len(split := split[worst[split] > 1e-7]):
+        sizes, (means, squares) = np.zeros((count, 1)), np.zeros((2, count, 3))
+        for n, label in enumerate(labels):
+            sizes[label, 0] += 1
+            for c in range(3):
+                means[label, c] += colours[n, c]
+                squares[label, c] += colours[n, c] * colours[n, c]
+        means /= sizes
+        spread = squares - sizes * means**2
+        widest, worst = np.argmax(spread, axis=1), np.array([row.max() for row in spread])
+        split = np.argsort(-worst, kind="mergesort")[: min(GROUPS - count, max(1, 2 * count // 3))]
+        split = split[worst[split] > 1e-7]
+        if not len(split):
             break
         renamed = np.arange(count)
         renamed[split] = count + np.arange(len(split))
-        middles = means[widest, np.arange(count)]
-        upper = channels[widest[labels], np.arange(len(labels))] > middles[labels]
-        labels, count = np.where(upper, renamed[labels], labels), count + len(split)
+        for n, label in enumerate(labels):
+            upper = colours[n, widest[label]] > means[label, widest[label]]
+            labels[n] += upper * (renamed[label] - label)
+        count += len(split)
     return labels
 
 
@@ -108,53 +120,56 @@ def infer(
         residual: None, to explain the changes by the modes alone.
     """
     root = np.sqrt(evidence.counts)
-    if residual is None:
-        spectrum, rotation = np.zeros(len(root)), np.eye(len(root))
-    else:
-        spectrum, rotation = np.linalg.eigh(residual.kernel * root * root[:, None])
-    # In this frame, noise plus residual has a diagonal covariance whatever their sizes.
     stacked = np.dstack([effects, evidence.changes]) * root[:, None, None]
-    rows = rotation.T @ np.tensordot(_OPPONENT, stacked, (1, 1))
+    rows, spectrum = np.tensordot(_OPPONENT, stacked, (1, 1)), np.zeros(len(root))
+    if residual is not None:
+        # In this frame, noise plus residual has a diagonal covariance whatever their sizes.
+        spectrum, rotation = np.linalg.eigh(residual.kernel * root * root[:, None])
+        rows = rotation.T @ rows
     scatter = np.diag(_OPPONENT @ evidence.scatter @ _OPPONENT.T)
-    parts = [0], [1, 2]
+    parts = slice(0, 1), slice(1, 3)
+    kinds = np.repeat([4, 5], [effects.shape[2] - LINEAR, LINEAR + 1])  # each column's size
 
     def ratio(part: int, apart: int) -> float:
         """The residual's variance over the noise's, when their sizes are `apart` steps apart."""
         return (np.exp(apart * _STEP) * _TYPICAL[2 + part] / _TYPICAL[part]) ** 2
 
+    def variance(part: int, apart: int) -> np.ndarray:
+        return 1 + ratio(part, apart) * spectrum.clip(0)
+
     @cache
-    def gram(part: int, apart: int) -> tuple[np.ndarray, np.ndarray]:
-        variance = 1 + ratio(part, apart) * spectrum.clip(0)
-        whitened = (rows[parts[part]] / np.sqrt(variance)[:, None]).reshape(-1, rows.shape[2])
-        return whitened.T @ whitened, variance
+    def gram(part: int, apart: int) -> tuple[np.ndarray, float]:
+        variances = variance(part, apart)
+        whitened = (rows[parts[part]] / np.sqrt(variances)[:, None]).reshape(-1, rows.shape[2])
+        return whitened.T @ whitened, np.log(variances).sum()
 
     @cache
     def fit(steps: tuple[int, ...]) -> tuple[float, np.ndarray]:
-        """Minus twice the log posterior of these sizes, and the coefficients under them."""
+        """Minus twice the log posterior of these sizes, and the normal equations under them."""
         logs = np.multiply(steps, _STEP)
         variances = (_TYPICAL * np.exp(logs)) ** 2
-        cost = ((logs / _DOUBT) ** 2).sum() + ((logs[0] - logs[1]) / _NOISE_TIE) ** 2
-        total = np.zeros((rows.shape[2],) * 2)
+        cost = (logs / _DOUBT) @ (logs / _DOUBT) + ((logs[0] - logs[1]) / _NOISE_TIE) ** 2
+        system = np.zeros((rows.shape[2],) * 2)
         for part, channels in enumerate(parts):
-            products, variance = gram(part, steps[2 + part] - steps[part])
-            total += products / variances[part]
-            volume = np.log(variance).sum() + (len(root) + evidence.spare) * np.log(variances[part])
-            cost += len(channels) * volume + scatter[channels].sum() / variances[part]
-        scales = np.sqrt(np.repeat(variances[4:], [effects.shape[2] - LINEAR, LINEAR]))
-        precision = total[:-1, :-1] * scales * scales[:, None] + np.eye(len(scales))
-        factor = np.linalg.cholesky(precision)
-        mean = scales * cho_solve((factor, True), scales * total[:-1, -1], check_finite=False)
-        cost += total[-1, -1] - mean @ total[:-1, -1] + 2 * np.log(factor.diagonal()).sum()
-        return cost, mean
+            products, volume = gram(part, steps[2 + part] - steps[part] if residual else 0)
+            system += products / variances[part]
+            volume += (len(root) + evidence.spare) * math.log(variances[part])
+            cost += (1 + part) * volume + scatter[channels].sum() / variances[part]
+        # The changes are the last column, so the factor's last entry is the misfit that is left.
+        priors = variances[kinds]
+        system.ravel()[:: len(system) + 1] += 1 / priors
+        factor = lapack.dpotrf(system.T, lower=True, clean=False)[0].diagonal() ** 2
+        return cost + factor[-1] - 1 / priors[-1] + np.log((factor * priors)[:-1]).sum(), system
 
     best = _descend(lambda steps: fit(steps)[0] if min(steps[:2]) >= _QUIETEST else np.inf, 6)
-    coefficients = fit(best)[1]
+    system = fit(best)[1]
+    coefficients = np.linalg.solve(system[:-1, :-1], system[:-1, -1])
     if residual is None:
         return coefficients, 0.0
     left = rows[..., -1] - rows[..., :-1] @ coefficients
     for part, channels in enumerate(parts):
         apart = best[2 + part] - best[part]
-        left[channels] *= ratio(part, apart) / gram(part, apart)[1]
+        left[channels] *= ratio(part, apart) / variance(part, apart)
     return coefficients, residual.on_grid((rotation @ left.T * root[:, None]) @ _OPPONENT)
 
 
@@ -177,23 +192,27 @@ class Residual:
     """The residual flow's covariance among some colours, and from them to the grid `axis`^3."""
 
     def __init__(self, colours: np.ndarray, axis: np.ndarray) -> None:
-        self.colours, self.axis = colours, axis
-        self.kernel = _CURVE_VARIANCE * sum(_bumps(c, c, _CURVE_WIDTH) for c in colours.T)
+        self.to_grid = [_squared_gaps(axis, c) for c in colours.T]
+        gaps = [_squared_gaps(c, c) for c in colours.T]
+        self.kernel = _CURVE_VARIANCE * sum(_bell(gap, _CURVE_WIDTH) for gap in gaps)
         for width, variance in _BUMPS:
-            r, g, b = (_bumps(c, c, width) for c in colours.T)
-            self.kernel += variance * r * g * b
+            self.kernel += variance * _bell(sum(gaps), width)
 
     def on_grid(self, weights: np.ndarray) -> np.ndarray:
         """`covariance(node, colours) @ weights` at every node, one axis at a time."""
-        r, g, b = (_bumps(self.axis, c, _CURVE_WIDTH) @ weights for c in self.colours.T)
+        r, g, b = (_bell(gap, _CURVE_WIDTH) @ weights for gap in self.to_grid)
         total = _CURVE_VARIANCE * (r[:, None, None] + g[:, None] + b)
         for width, variance in _BUMPS:
-            r, g, b = (_bumps(self.axis, c, width) for c in self.colours.T)
+            r, g, b = (_bell(gap, width) for gap in self.to_grid)
             blue = (b.T[:, :, None] * weights[:, None] * variance).reshape(len(weights), -1)
             total += ((r[:, None] * g).reshape(-1, len(weights)) @ blue).reshape(total.shape)
         return total
 
 
-def _bumps(first: np.ndarray, second: np.ndarray, width: float) -> np.ndarray:
+def _squared_gaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     a, b = ((values + 0.02) ** 0.6 for values in (first, second))  # finer among dark colours
-    return np.exp(np.maximum(-0.5 * ((a[:, None] - b) / width) ** 2, -30))
+    return (a[:, None] - b) ** 2
+
+
+def _bell(squared: ArrayLike, width: float) -> np.ndarray:
+    return np.exp(np.maximum(np.multiply(squared, -0.5 / width**2), -30))

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ffcore import images
-from ffcore.compute import compiled
+from ffcore.compute import compiled, in_threads
 from ffcore.field import FeatureFlow, grid_nodes
 
 Method = Literal["dis", "template"]
 
 SMALLEST_FRAME = 32
+_PART = 80_000  # pixels that one thread matches at a time
 
 
 def optical_flow(first: ArrayLike, second: ArrayLike, *, method: Method = "dis") -> np.ndarray:
@@ -65,7 +66,11 @@ def match_blocks(
     a, b = _grey_pair(first, second)
     if not 2 <= block <= min(*a.shape, 128) or radius < 1:
         raise ValueError("block must be 2 to 128 and fit in the frame, and radius at least 1")
-    shifts = _best_shifts(a, b, block, min(radius, max(a.shape)), refine).swapaxes(0, 1)
+    radius, lefts = min(radius, max(a.shape)), np.arange(a.shape[1] // block) * block
+    parts = np.array_split(lefts, -(-a.size // _PART))
+    shifts = np.concatenate(
+        in_threads(lambda x: _best_shifts(a, b, x, block, radius, refine), parts)
+    )
     centres = grid_nodes([(np.arange(n) + 0.5) * block - 0.5 for n in shifts.shape[:2]])
     return centres.reshape(-1, 2), (centres + shifts).reshape(-1, 2)
 
@@ -86,38 +91,45 @@ def _grey_pair(first: ArrayLike, second: ArrayLike) -> tuple[np.ndarray, np.ndar
 
 
 @compiled
+def _copy_strip(frame: np.ndarray, left: int, strip: np.ndarray) -> None:
+    for y in range(len(strip)):
+        for x in range(strip.shape[1]):
+            strip[y, x] = frame[y, np.uint64(left + x)]
+
+
+@compiled
 def _best_shifts(
-    first: np.ndarray, second: np.ndarray, block: int, radius: int, refine: bool
+    first: np.ndarray, second: np.ndarray, lefts: np.ndarray, block: int, radius: int, refine: bool
 ) -> np.ndarray:
-    height, width = first.shape
-    shifts = np.zeros((height // block, width // block, 2))
-    costs = np.empty((width // block, 2 * radius + 3, 2 * radius + 3), np.float64)
-    columns = np.empty(width, np.int32)
-    for row in range(len(shifts)):
-        top = row * block
+    """The `(columns, rows, 2)` shifts of the columns of blocks that start at `lefts`.
+
+    A column is copied to a strip, in which a block at any height is one run of memory.
+    """
+    (height, width), rows = first.shape, len(first) // block
+    shifts = np.zeros((len(lefts), rows, 2))
+    costs = np.empty((rows, 2 * radius + 3, 2 * radius + 3))
+    own, other = np.empty((height, block), np.uint8), np.empty((height, block), np.uint8)
+    a, b = own.ravel(), other.ravel()
+    for column, left in enumerate(lefts):
         costs[:] = np.inf
-        for dy in range(max(-radius, -top), min(radius, height - top - block) + 1):
-            for dx in range(-min(radius, width - block), min(radius, width - block) + 1):
-                # One pass along the whole row of blocks, which vectorises well.
-                left, right = max(0, -dx), min(width, width - dx)
-                sums = columns[left:right]
-                sums[:] = 0
-                for y in range(top, top + block):
-                    a, b = first[y, left:right], second[y + dy, left + dx : right + dx]
-                    for x in range(len(sums)):
-                        difference = np.int32(np.int32(a[x]) - np.int32(b[x]))
-                        sums[x] += np.int32(difference * difference)
-                nudge = 1e-4 * (abs(dx) + abs(dy))  # a tie goes to the smaller shift
-                for column in range(-(-left // block), right // block):
-                    part, total = columns[column * block : (column + 1) * block], 0
-                    for x in range(block):
-                        total += part[x]
-                    costs[column, dy + radius + 1, dx + radius + 1] = total + nudge
-        for column, cost in enumerate(costs):
+        _copy_strip(first, left, own)
+        for dx in range(max(-radius, -left), min(radius, width - left - block) + 1):
+            _copy_strip(second, left + dx, other)
+            for row in range(rows):
+                top = row * block
+                for dy in range(max(-radius, -top), min(radius, height - top - block) + 1):
+                    i, j = np.uint64(top * block), np.uint64((top + dy) * block)
+                    total = np.int32(0)
+                    for n in range(np.uint64(block * block)):
+                        difference = np.int32(a[i + n]) - np.int32(b[j + n])
+                        total = np.int32(total + difference * difference)
+                    nudge = 1e-4 * (abs(dx) + abs(dy))  # a tie goes to the smaller shift
+                    costs[row, dy + radius + 1, dx + radius + 1] = total + nudge
+        for row, cost in enumerate(costs):
             y, x = divmod(cost.argmin(), 2 * radius + 3)
             for axis, (best, line) in enumerate(((x, cost[y].copy()), (y, cost[:, x].copy()))):
-                shifts[row, column, axis] = best - radius - 1
+                shifts[column, row, axis] = best - radius - 1
                 curvature = line[best - 1] - 2 * line[best] + line[best + 1]
                 if refine and line[best] >= 1 and 1 <= curvature < np.inf:
-                    shifts[row, column, axis] += (line[best - 1] - line[best + 1]) / (2 * curvature)
+                    shifts[column, row, axis] += (line[best - 1] - line[best + 1]) / (2 * curvature)
     return shifts

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ffcore.compute import compiled
+from ffcore.compute import compiled, in_threads
 from ffcore.shape.contours import Contours
 from ffcore.shape.histograms import ORIENTATIONS, splat
 from ffcore.shape.model import SIZE, Model
@@ -61,11 +61,12 @@ class Templates:
             count: the most to return.
             overlap: no two of their boxes have an IoU above this.
         """
-        found = [np.empty((0, 5))]
-        for unit in np.ravel(units):
+
+        def peaks_at(unit: float) -> np.ndarray:
             peaks = _peaks(_orientation_maps(contours, region, unit), self._cells, self._sectors)
-            found.append(np.c_[peaks, np.full(len(peaks), unit)])
-        table = np.concatenate(found)
+            return np.column_stack([peaks, np.full(len(peaks), unit)])
+
+        table = np.concatenate([np.empty((0, 5)), *in_threads(peaks_at, np.ravel(units).tolist())])
         table[:, 0] += _FAVOUR_LARGE * np.log(table[:, 4] * SIZE / np.sqrt(area(region)))
         table = table[np.argsort(-table[:, 0], kind="stable")[: 30 * count]]
         scores, which, sizes = table[:, 0], table[:, 1].astype(int), table[:, 4:]
@@ -97,39 +98,69 @@ def _orientation_maps(contours: Contours, region: np.ndarray, unit: float) -> np
     weights = contours.lengths / cell * np.sqrt(contours.strengths)
     maps = splat(places, contours.angles, weights, height, width)
     maps = cv2.GaussianBlur(maps, (5, 5), 0.9, borderType=cv2.BORDER_CONSTANT)
-    maps = np.ascontiguousarray(maps.transpose(2, 0, 1))
-    maps += 0.1 * (np.roll(maps, 1, 0) + np.roll(maps, -1, 0))
-    energy = cv2.GaussianBlur((maps * maps).sum(axis=0), (0, 0), 3)
-    return np.sqrt(maps / np.sqrt(energy + 0.06**2))
+    maps, energy = _mix_orientations(maps)
+    maps *= 1 / np.sqrt(cv2.GaussianBlur(energy, (0, 0), 3) + 0.06**2)
+    return np.sqrt(maps, out=maps)
+
+
+@compiled
+def _mix_orientations(maps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Orientations first, each with a little of its neighbours; and their summed squares."""
+    height, width, _ = maps.shape
+    mixed, energy = (
+        np.empty((ORIENTATIONS, height, width), np.float32),
+        np.zeros((height, width), np.float32),
+    )
+    for y in range(height):
+        for x in range(width):
+            for o in range(ORIENTATIONS):
+                beside = maps[y, x, (o + 1) % ORIENTATIONS] + maps[y, x, (o - 1) % ORIENTATIONS]
+                mixed[o, y, x] = value = maps[y, x, o] + np.float32(0.1) * beside
+                energy[y, x] += value * value
+    return mixed, energy
 
 
 @compiled
 def _peaks(maps: np.ndarray, cells: np.ndarray, sectors: np.ndarray) -> np.ndarray:
     """Each template's best local maxima of response, as rows (score, template, x, y)."""
-    _, height, width = maps.shape
+    (_, height, width), n_bins = maps.shape, cells.shape[1]
     peaks, count = np.empty((len(cells) * _PEAKS, 4)), 0
     flat = maps.ravel()
     for t in range(len(cells)):
         rows, columns = height - cells[t, :, 1].max(), width - cells[t, :, 0].max()
         if rows < 1 or columns < 1:
             continue
-        response = np.zeros(rows * width, np.float32)
-        used = (rows - 1) * width + columns
-        for k in range(cells.shape[1]):
-            first = (sectors[t, k] * height + cells[t, k, 1]) * width + cells[t, k, 0]
-            shifted, weight = flat[first : first + used], np.float32(1 / cells.shape[1])
-            for i in range(used):
-                response[i] += weight * shifted[i]
-        grid, best = response.reshape(rows, width), peaks[count : count + _PEAKS]
-        best[:, 0], weakest, bar = 0, 0, 0.0
-        for y in range(rows):
-            for x in range(columns):
-                value = grid[y, x]
-                if value > bar:
-                    around = grid[max(y - 1, 0) : y + 2, max(x - 1, 0) : min(x + 2, columns)]
-                    if value >= around.max():
-                        best[weakest] = np.array([value, t, x, y], np.float64)
-                        weakest = int(best[:, 0].argmin())
-                        bar = best[weakest, 0]
-        count += (best[:, 0] > 0).sum()
+        response, used = np.zeros(rows * width, np.float32), (rows - 1) * width + columns
+        firsts = ((sectors[t] * height + cells[t, :, 1]) * width + cells[t, :, 0]).astype(np.uint64)
+        for k in range(0, n_bins - 3, 4):  # four at once, to go over `response` less often
+            a, b, c, d = firsts[k], firsts[k + 1], firsts[k + 2], firsts[k + 3]
+            for i in range(np.uint64(used)):
+                response[i] += (flat[a + i] + flat[b + i]) + (flat[c + i] + flat[d + i])
+        for first in firsts[n_bins - n_bins % 4 :]:
+            for i in range(np.uint64(used)):
+                response[i] += flat[first + i]
+        count += _best_maxima(response.reshape(rows, width), columns, n_bins, t, peaks[count:])
     return peaks[:count]
+
+
+@compiled
+def _best_maxima(sums: np.ndarray, columns: int, n_bins: int, t: int, peaks: np.ndarray) -> int:
+    """Write the first `columns` columns' highest local maxima to `peaks`, and count them."""
+    weakest, bar = 0, 0.0
+    peaks[:_PEAKS, 0] = 0
+    for y in range(len(sums)):
+        for x in range(columns):
+            if sums[y, x] <= bar:
+                continue
+            around = sums[y, x]
+            for row in range(max(y - 1, 0), min(y + 2, len(sums))):
+                for column in range(max(x - 1, 0), min(x + 2, columns)):
+                    around = max(around, sums[row, column])
+            if sums[y, x] >= around:
+                for i, value in enumerate((sums[y, x] / n_bins, float(t), float(x), float(y))):
+                    peaks[weakest, i] = value
+                for i in range(_PEAKS):
+                    if peaks[i, 0] < peaks[weakest, 0]:
+                        weakest = i
+                bar = peaks[weakest, 0] * n_bins
+    return np.count_nonzero(peaks[:_PEAKS, 0])

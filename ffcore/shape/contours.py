@@ -61,7 +61,7 @@ class Contours:
     def transformed(self, matrix: ArrayLike, shift: ArrayLike = (0, 0)) -> Self:
         """The contours under `point @ matrix + shift`."""
         linear = np.array(matrix, dtype=float)
-        (a, b), (c, d) = linear
+        (a, b), (c, d) = linear.tolist()
         points, angles, lengths = self.points @ linear + shift, self.angles, self.lengths * a
         if not (a == d > 0 and b == c == 0):
             cos, sin = np.cos(self.angles), np.sin(self.angles)

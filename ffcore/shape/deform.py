@@ -50,11 +50,8 @@ class Flow:
     @property
     def expected(self) -> np.ndarray:
         """`(K, 3)`: each bin's expected move in x and y, in pixels, and its turn in radians."""
-        return (self.programme.motion * self.solution.flow).sum(axis=1).T * [
-            self.unit,
-            self.unit,
-            1,
-        ]
+        moves = np.einsum("jak,ak->kj", self.programme.motion, self.solution.flow)
+        return moves * np.array([self.unit, self.unit, 1])
 
     @property
     def end(self) -> np.ndarray:

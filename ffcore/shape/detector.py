@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ffcore.compute import spread
+from ffcore.compute import one_blas_thread, spread
 from ffcore.shape import features, training
 from ffcore.shape.alignment import Alignment, as_boxes
 from ffcore.shape.classifier import Classifier
@@ -60,6 +60,7 @@ class Detector:
         self.search = Search(model, poses, views, self.settings if aligned else None)
         self.classifier: Classifier | None = None
 
+    @one_blas_thread()
     def detect(self, photo: ArrayLike, edges: ArrayLike | None = None) -> list[Alignment]:
         """Every distinct match, best first. After `fit`, a score near or above 0 is a sure one.
 

@@ -22,6 +22,8 @@ from ffcore.shape.histograms import ORIENTATIONS
 OUTLIER_ARCS = 4  # the first arcs of every bin
 PADDING = 1000.0  # the cost of an arc that only fills out the array
 
+Entries = list[tuple[int, int, float]]  # of W: (row, column, value)
+
 
 class Settings(NamedTuple):
     """The programme's sizes and prices. Leaving a model bin unmatched costs 1.
@@ -109,30 +111,44 @@ def build(
         unit: pixels per unit.
         settings: sizes and prices.
     """
-    s = _checked(settings)
-    start, signed = placed.points / unit, contours.sides is not None
-    points, lengths = contours.points / unit, contours.lengths / unit
-    bins, member = _histogram(points, contours.angles, contours.strengths, lengths, start, s)
-    masses = placed.lengths / unit
-    inside = model.inside if signed else np.zeros_like(model.inside)
-    cost, motion, target, carried = _arcs(start, placed.angles, masses, inside, signed, bins, s)
-    sides = contours.sides if contours.sides is not None else np.empty((0, 2), np.int64)
-    selection, choices, n_rows = _selection(
-        target, carried, bins, member, contours.angles, lengths, contours.pieces, sides, s
+    signed = contours.sides is not None
+    return _build(
+        (placed.points, placed.angles, placed.lengths),
+        (model.anchors, model.alpha, model.gamma, model.inside * signed),
+        (contours.points, contours.angles, contours.strengths, contours.lengths, contours.pieces),
+        np.empty((0, 2), np.int64) if contours.sides is None else contours.sides,
+        float(unit),
+        _checked(settings),
     )
-    affine, offset = _affine(start, placed.angles, model.anchors, model.alpha, model.gamma, s)
-    rows, columns, values = np.concatenate([affine, selection]).T
-    price = s.mass / masses.mean()
-    values[len(affine) :] *= price
+
+
+@compiled
+def _build(
+    placed: tuple, model: tuple, image: tuple, sides: np.ndarray, unit: float, s: Settings
+) -> Programme:
+    start, start_angles, masses = placed[0] / unit, placed[1], placed[2] / unit
+    anchors, alpha, gamma, inside = model
+    points, angles, strengths, lengths, pieces = image
+    lengths, price = lengths * (1 / unit), s.mass / masses.mean()
+    bins, member = _histogram(points, unit, angles, strengths, lengths, start, s)
+    cost, motion, target, carried = _arcs(
+        start, start_angles, masses, inside, len(sides) > 0, bins, s
+    )
+    entries, offset = _affine(start, start_angles, anchors, alpha, gamma, s)
+    selection, choices, n_rows = _selection(
+        target, carried, bins, member, angles, lengths, pieces, sides, s
+    )
+    for row, column, value in selection:
+        entries.append((row, column, value * price))
     return Programme(
         cost,
         motion,
         target,
         carried * np.float32(price),
-        rows.astype(np.uint32),
-        columns.astype(np.uint32),
-        values.astype(np.float32),
-        np.concatenate([offset, np.zeros(n_rows - len(offset))]).astype(np.float32),
+        np.array([entry[0] for entry in entries], np.uint32),
+        np.array([entry[1] for entry in entries], np.uint32),
+        np.array([entry[2] for entry in entries], np.float32),
+        np.append(offset, np.zeros(n_rows - len(offset))).astype(np.float32),
         choices,
         0.0 if s.select else 1.0,
     )
@@ -158,12 +174,13 @@ def _checked(settings: Settings) -> Settings:
 @compiled
 def _wrap(angle: float) -> float:
     """The same orientation, within a quarter turn of 0."""
-    return angle - math.pi * math.floor(angle / math.pi + 0.5)
+    return angle - math.pi * np.floor(angle * (1 / math.pi) + 0.5)
 
 
 @compiled
 def _histogram(
     points: np.ndarray,
+    unit: float,
     angles: np.ndarray,
     strengths: np.ndarray,
     lengths: np.ndarray,
@@ -178,7 +195,8 @@ def _histogram(
     index = np.full((2 * half_y, 2 * half_x, ORIENTATIONS), -1, np.int32)
     bins, member, count = np.empty((len(points), 5)), np.full(len(points), -1), 0
     for n in range(len(points)):
-        column, row = (points[n, 0] - left) / s.cell, (points[n, 1] - top) / s.cell
+        x, y = points[n, 0] * (1 / unit), points[n, 1] * (1 / unit)
+        column, row = (x - left) * (1 / s.cell), (y - top) * (1 / s.cell)
         if not (0 <= column < 2 * half_x and 0 <= row < 2 * half_y and lengths[n] > 0):
             continue
         sector = math.floor(angles[n] / math.pi * ORIENTATIONS + 0.5) % ORIENTATIONS
@@ -190,7 +208,7 @@ def _histogram(
         b = member[n] = index[key]
         middle = sector * math.pi / ORIENTATIONS
         angle = middle + _wrap(angles[n] - middle)
-        for j, value in enumerate((points[n, 0], points[n, 1], angle, strengths[n], 1.0)):
+        for j, value in enumerate((x, y, angle, strengths[n], 1.0)):
             bins[b, j] += value * lengths[n]
     for b in range(count):
         for j in range(4):
@@ -223,29 +241,39 @@ def _arcs(
     voice = bins[:, 3] ** 2 * bins[:, 4]  # an edge is faint beside the strong ones around it
     strong = max((voice * bins[:, 3]).sum() / (voice.sum() + 1e-12), 0.15)
     faint = s.weak * (1 - np.sqrt(np.minimum(bins[:, 3] / strong, 1)))
-    xs, ys = bins[:, 0].copy(), bins[:, 1].copy()
+    xs, ys, ways = bins[:, 0].copy(), bins[:, 1].copy(), bins[:, 2].copy()
     facing = _facing(start, angles, inside, bins, s) if signed else np.ones(len(bins))
     found, prices, used = np.empty(len(bins), np.int64), np.empty(len(bins)), 0
     for k in range(len(start)):
-        count = 0
         if masses[k] == 0:
             cost[:OUTLIER_ARCS, k] = 0
             motion[:2, :, k] *= 2
             motion[2, :, k] = 0
             continue
+        x, y, angle = start[k, 0], start[k, 1], angles[k]
         for b in range(len(bins)):
-            squared = (xs[b] - start[k, 0]) ** 2 + (ys[b] - start[k, 1]) ** 2
-            if squared > s.reach**2:
-                continue
-            turn = abs(_wrap(bins[b, 2] - angles[k]))
-            opposed = facing[b] * inside[k] * math.cos(bins[b, 2] - angles[k]) < 0
-            if turn <= s.max_turn and not opposed:
-                prices[count] = s.distance * math.sqrt(squared) + s.turn * turn + faint[b]
-                found[count] = b
-                count += 1
-        used = max(used, min(count, s.arcs))
-        for a, i in enumerate(np.argsort(prices[:count])[: s.arcs], OUTLIER_ARCS):
+            distance, turn = (
+                math.sqrt((xs[b] - x) ** 2 + (ys[b] - y) ** 2),
+                abs(_wrap(ways[b] - angle)),
+            )
+            allowed = (distance <= s.reach) & (turn <= s.max_turn)
+            prices[b] = s.distance * distance + s.turn * turn + faint[b] if allowed else np.inf
+        count = 0
+        for b in range(len(bins)):
+            found[count], prices[count] = b, prices[b]
+            count += prices[count] < np.inf
+        kept = 0
+        for i in range(count):
             b = found[i]
+            found[kept], prices[kept] = b, prices[i]
+            kept += not (signed and facing[b] * inside[k] * math.cos(ways[b] - angle) < 0)
+        used = max(used, min(kept, s.arcs))
+        for i in range(kept):
+            a, b = OUTLIER_ARCS, found[i]  # an arc's place is the number of cheaper ones
+            for j in range(kept):
+                a += (prices[j] < prices[i]) | ((prices[j] == prices[i]) & (j < i))
+            if a >= len(cost):
+                continue
             cost[a, k], target[a, k] = prices[i], b
             motion[0, a, k], motion[1, a, k] = xs[b] - start[k, 0], ys[b] - start[k, 1]
             motion[2, a, k] = _wrap(bins[b, 2] - angles[k])
@@ -280,8 +308,8 @@ def _affine(
     alpha: np.ndarray,
     gamma: np.ndarray,
     s: Settings,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Both affine constraints, as (row, column, value) entries over E, and their offsets.
+) -> tuple[Entries, np.ndarray]:
+    """Both affine constraints, as entries over E, and their offsets.
 
     Position: a bin should land where the same mix of its anchors lands. Orientation: the anchors
     carry its tangent to t = sum_i gamma_i T(x_i). The slides want t parallel to the matched
@@ -289,7 +317,7 @@ def _affine(
     over its starting length, is the angle turned: that should equal the expected turn.
     """
     n = len(start)
-    entries, offset = [(0.0, 0.0, 0.0)], np.zeros(3 * n)
+    entries, offset = [(0, 0, 0.0) for _ in range(0)], np.zeros(3 * n)
     for k in range(n):
         normal = -math.sin(angles[k]), math.cos(angles[k])
         tx = ty = 0.0
@@ -298,20 +326,20 @@ def _affine(
             ty += gamma[k, i] * start[anchors[k, i], 1]
         stretch = max(math.hypot(tx, ty), 0.1)
         bend = 2 * n + k
-        entries.append((float(bend), float(bend), -s.orientation))
+        entries.append((bend, bend, -s.orientation))
         for d in range(2):
             row = d * n + k
-            entries.append((float(row), float(row), s.position))
+            entries.append((row, row, s.position))
             offset[row] = s.position * start[k, d]
             for i in range(3):
                 anchor = anchors[k, i]
                 mix = -s.position * alpha[k, i]
                 slope = s.orientation * gamma[k, i] * normal[d] / stretch
-                entries.append((float(row), float(d * n + anchor), mix))
-                entries.append((float(bend), float(d * n + anchor), slope))
+                entries.append((row, d * n + anchor, mix))
+                entries.append((bend, d * n + anchor, slope))
                 offset[row] += mix * start[anchor, d]
                 offset[bend] += slope * start[anchor, d]
-    return np.array(entries)[1:], offset
+    return entries, offset
 
 
 @compiled
@@ -325,7 +353,7 @@ def _selection(
     pieces: np.ndarray,
     sides: np.ndarray,
     s: Settings,
-) -> tuple[np.ndarray, np.ndarray, int]:
+) -> tuple[Entries, np.ndarray, int]:
     """The entries of -H, the choice behind each of its columns, and the number of rows.
 
     Image bins that some arc reaches become rows, and `target` is renumbered to match. What a
@@ -342,18 +370,19 @@ def _selection(
             target[a, k] = row_of[target[a, k]] if carried[a, k] != 0 else 0
 
     signed, n_pieces = len(sides) > 0, pieces.max() + 1 if len(pieces) else 0
-    reached, stray = np.zeros(n_pieces), np.zeros(n_pieces)
+    totals = np.zeros((2, n_pieces))
     for n in range(len(pieces)):
-        (reached if row_of[member[n]] >= 0 else stray)[pieces[n]] += lengths[n]
+        totals[int(row_of[member[n]] < 0), pieces[n]] += lengths[n]
+    reached, stray = totals[0], totals[1]
     if signed:
         owners, offered = sides, np.zeros(sides.max() + 1, np.bool_)
         offered[sides[pieces[member >= 0]].ravel()] = True
     else:  # selecting a contour that is mostly stray can only raise the objective
         owners = np.arange(n_pieces).reshape(-1, 1)
         offered = reached > stray if s.select else reached > 0
-    column_of = first + np.cumsum(offered) - 1.0
+    column_of = first + np.cumsum(offered) - 1
 
-    entries, run = [(0.0, 0.0, 0.0)], 0.0
+    entries, run = [(0, 0, 0.0) for _ in range(0)], 0.0
     for n in range(len(pieces)):
         piece, b = pieces[n], member[n]
         ends = n + 1 == len(pieces) or pieces[n + 1] != piece
@@ -362,11 +391,11 @@ def _selection(
         if run != 0 and (ends or member[n + 1] != b):
             for side, owner in enumerate(owners[piece]):
                 if offered[owner]:
-                    entries.append((float(row_of[b]), column_of[owner], (2 * side - 1) * run))
+                    entries.append((row_of[b], column_of[owner], (2 * side - 1) * run))
             run = 0.0
-        if ends and stray[piece] > 0 and offered[owners[piece]].any():
+        if ends and stray[piece] > 0 and (offered[owners[piece, 0]] or offered[owners[piece, -1]]):
             for side, owner in enumerate(owners[piece]):
                 if offered[owner]:
-                    entries.append((float(n_rows), column_of[owner], (2 * side - 1) * stray[piece]))
+                    entries.append((n_rows, column_of[owner], (2 * side - 1) * stray[piece]))
             n_rows += 1
-    return np.array(entries)[1:], np.flatnonzero(offered), n_rows
+    return entries, np.flatnonzero(offered), n_rows

@@ -28,10 +28,20 @@ def area(boxes: np.ndarray) -> np.ndarray:
 
 def iou(first: ArrayLike, second: ArrayLike) -> np.ndarray:
     """Intersection over union of each of `(n, 4)` boxes with each of `(m, 4)`, as `(n, m)`."""
-    a, b = np.reshape(first, (-1, 1, 4)), np.reshape(second, (1, -1, 4))
-    sides = np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
-    shared = sides.clip(0).prod(axis=2)
-    return shared / np.maximum(area(a) + area(b) - shared, 1e-12)
+    return _iou(*(np.array(boxes, dtype=float).reshape(-1, 4) for boxes in (first, second)))
+
+
+@compiled
+def _iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    overlaps = np.empty((len(a), len(b)))
+    for i, j in np.ndindex(overlaps.shape):
+        shared = first = second = 1.0
+        for d in range(2):
+            shared *= max(min(a[i, d + 2], b[j, d + 2]) - max(a[i, d], b[j, d]), 0)
+            first *= a[i, d + 2] - a[i, d]
+            second *= b[j, d + 2] - b[j, d]
+        overlaps[i, j] = shared / max(first + second - shared, 1e-12)
+    return overlaps
 
 
 def suppress(
@@ -41,7 +51,8 @@ def suppress(
     left, kept = np.argsort(-scores, kind="stable"), list[int]()
     while len(left) and len(kept) != limit:
         kept.append(int(left[0]))
-        left = left[1:][iou(boxes[left[0]], boxes[left[1:]])[0] <= overlap]
+        overlaps = iou(boxes[left[0]], boxes.take(left[1:], axis=0))[0]
+        left = left[1:][overlaps <= overlap]
     return kept
 
 

@@ -1,5 +1,6 @@
 """Searching one photo for one shape: propose candidates, and align and describe each."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -7,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ffcore.compute import in_threads
 from ffcore.shape import features
 from ffcore.shape.alignment import Alignment, chosen, misfit
 from ffcore.shape.candidates import Candidate, Templates, scales
@@ -93,25 +95,27 @@ class Search:
         self, scene: Scene, candidates: Sequence[Candidate], *, describe: bool
     ) -> list[Match]:
         """Align each candidate, and compute its features if asked."""
-        matches, upright = [], {}
-        for candidate in candidates:
+        used = {candidate.pose // len(self.poses) for candidate in candidates}
+        upright = {index: scene.transformed(self.views[index].T) for index in used}
+
+        def match(candidate: Candidate) -> Match:
             view = self.views[index := candidate.pose // len(self.poses)]
-            if index not in upright:
-                upright[index] = scene.transformed(view.T)
             seen, start = upright[index], candidate.start.then(view.T)
             warp, flows = self._deform(start, seen)
-            score, objective, selected = candidate.score, np.nan, seen.contours.take(np.arange(0))
+            score, objective, blocks = candidate.score, np.nan, {}
             if flows:
                 score = 1 - misfit(flows) + candidate.score / 2
-                objective, selected = flows[0].solution.objective, chosen(flows[-1])
-            placed, selected = warp.then(view), selected.transformed(view)
-            blocks = {}
+                objective = flows[0].solution.objective
             if describe:
-                extent = np.sqrt(np.prod(scene.shape))
+                extent = math.sqrt(math.prod(scene.shape))
                 blocks = features.describe(self.model, start, warp, flows, seen.contours, extent)
-            alignment = Alignment(score, objective, self.model, placed, scene.shape, selected)
-            matches.append(Match(alignment, blocks))
-        return matches
+            selected = chosen(flows[-1]) if flows else seen.contours.take(np.arange(0))
+            placed, selected = warp.then(view), selected.transformed(view)
+            return Match(
+                Alignment(score, objective, self.model, placed, scene.shape, selected), blocks
+            )
+
+        return in_threads(match, candidates)
 
     def explain(self, scene: Scene, box: np.ndarray) -> tuple[Candidate, Warp]:
         """The pose and view that best fill a true box, and the upright warp that they lead to."""

@@ -36,7 +36,7 @@ class Solution:
         return self.flow[OUTLIER_ARCS:].sum(axis=0)
 
 
-def solve(programme: Programme, *, gap: float = 0.01, max_iterations: int = 5000) -> Solution:
+def solve(programme: Programme, *, gap: float = 0.01, max_iterations: int = 20_000) -> Solution:
     """Solve by primal-dual iteration until the objective is provably within `gap` of the least.
 
     Each L1 term is a dual variable clipped to [-1, 1], and each bin's arcs are projected on
@@ -82,9 +82,14 @@ def solve_exactly(programme: Programme, *, method: str = "highs-ds") -> Solution
 
 
 def _solution(p: Programme, flow: np.ndarray, selected: np.ndarray, bound: float) -> Solution:
+    return Solution(flow, selected, *_evaluate(p, flow, selected), bound)
+
+
+@compiled
+def _evaluate(p: Programme, flow: np.ndarray, selected: np.ndarray) -> tuple[np.ndarray, float]:
     residual = np.empty_like(p.offset)
     _forward(p, flow, selected, np.empty(3 * flow.shape[1] + len(selected), np.float32), residual)
-    return Solution(flow, selected, residual, _value(p, flow, residual), bound)
+    return residual, _value(p, flow, residual)
 
 
 @compiled
@@ -93,12 +98,14 @@ def _forward(
 ) -> None:
     """Fill `residual` for a primal point. `work` has room for [E; x]."""
     n_arcs, n_bins = flow.shape
-    for j in range(3):
-        expected = work[j * n_bins : (j + 1) * n_bins]
-        expected[:] = 0
-        for a in range(n_arcs):
-            for k in range(n_bins):
-                expected[k] += p.motion[j, a, k] * flow[a, k]
+    x, y, turn = work[:n_bins], work[n_bins : 2 * n_bins], work[2 * n_bins : 3 * n_bins]
+    for i in range(3 * n_bins):
+        work[i] = 0
+    for a in range(n_arcs):
+        for k in range(n_bins):
+            x[k] += p.motion[0, a, k] * flow[a, k]
+            y[k] += p.motion[1, a, k] * flow[a, k]
+            turn[k] += p.motion[2, a, k] * flow[a, k]
     for c in range(len(selected)):
         work[3 * n_bins + c] = selected[c]
     for row in range(len(residual)):
@@ -107,32 +114,37 @@ def _forward(
         residual[p.rows[i]] += p.values[i] * work[p.columns[i]]
     for a in range(OUTLIER_ARCS, n_arcs):
         for k in range(n_bins):
-            residual[p.target[a, k]] += p.carried[a, k] * flow[a, k]
+            if flow[a, k] != 0:  # few arcs are in use
+                residual[p.target[a, k]] += p.carried[a, k] * flow[a, k]
 
 
 @compiled
 def _backward(p: Programme, dual: np.ndarray, work: np.ndarray, slope: np.ndarray) -> None:
     """The Lagrangian's gradient: in F into `slope`, and in [E; x] into `work`."""
     n_arcs, n_bins = slope.shape
-    work[:] = 0
+    for i in range(len(work)):
+        work[i] = 0
     for i in range(len(p.values)):
         work[p.columns[i]] += p.values[i] * dual[p.rows[i]]
     x, y, turn = work[:n_bins], work[n_bins : 2 * n_bins], work[2 * n_bins : 3 * n_bins]
     for a in range(n_arcs):
         for k in range(n_bins):
-            slope[a, k] = p.cost[a, k] + p.carried[a, k] * dual[p.target[a, k]]
+            slope[a, k] = dual[p.target[a, k]]
+    for a in range(n_arcs):
         for k in range(n_bins):
-            moved = p.motion[0, a, k] * x[k] + p.motion[1, a, k] * y[k]
-            slope[a, k] += moved + p.motion[2, a, k] * turn[k]
+            moved = (
+                p.motion[0, a, k] * x[k] + p.motion[1, a, k] * y[k] + p.motion[2, a, k] * turn[k]
+            )
+            slope[a, k] = p.cost[a, k] + p.carried[a, k] * slope[a, k] + moved
 
 
 @compiled
 def _value(p: Programme, flow: np.ndarray, residual: np.ndarray) -> float:
-    costs = np.zeros(flow.shape[1], np.float32)
+    costs = np.abs(residual)
     for a in range(len(flow)):
-        for k in range(len(costs)):
+        for k in range(flow.shape[1]):
             costs[k] += p.cost[a, k] * flow[a, k]
-    return (float(costs.sum()) + float(np.abs(residual).sum())) / len(costs)
+    return costs.sum() / flow.shape[1]
 
 
 @compiled
@@ -155,7 +167,8 @@ def _project(point: np.ndarray, level: np.ndarray, work: np.ndarray) -> None:
     n_arcs, n_bins = point.shape
     excess, count = work[0], work[1]
     for _ in range(4 * n_arcs):
-        excess[:], count[:] = -1, 0
+        for k in range(n_bins):
+            excess[k], count[k] = -1, 0
         for a in range(n_arcs):
             for k in range(n_bins):
                 above = point[a, k] - level[k]
@@ -174,8 +187,13 @@ def _project(point: np.ndarray, level: np.ndarray, work: np.ndarray) -> None:
 
 
 @compiled
-def _steps(p: Programme) -> tuple[np.ndarray, ...]:
-    """Step sizes for each bin's arcs, each choice and each row, from the sizes of their entries."""
+def _steps(p: Programme, bold: bool) -> tuple[np.ndarray, ...]:
+    """Step sizes for each bin's arcs, each choice and each row, from the sizes of their entries.
+
+    Bold steps are longer than theory allows. They save a third of the iterations, and are given
+    up if a restart finds that the gap has grown, or that the programme is a slow one.
+    """
+    primal, affine, crowding = (1.07, 1.25, 0.67) if bold else (1 / _BALANCE, 1.0, 1.0)
     n_arcs, n_bins = p.cost.shape
     size = np.ones(3 * n_bins + len(p.choices))
     for j in range(3):
@@ -190,12 +208,12 @@ def _steps(p: Programme) -> tuple[np.ndarray, ...]:
     for k in range(n_bins):
         by_bin[k] += max(np.abs(p.carried[:, k]).max(), 0.05)
         for a in range(n_arcs):
-            by_row[p.target[a, k]] += abs(p.carried[a, k])
-    primal, dual = 1 / _BALANCE, _BALANCE
+            by_row[p.target[a, k]] += crowding * abs(p.carried[a, k])
+    by_row[: 3 * n_bins] /= affine
     return (
         (primal / by_bin).astype(np.float32),
         (primal / by_column[3 * n_bins :]).astype(np.float32),
-        (dual / by_row).astype(np.float32),
+        (_BALANCE / by_row).astype(np.float32),
     )
 
 
@@ -208,7 +226,7 @@ def _pull(current: np.ndarray, reflected: np.ndarray, anchor: np.ndarray, share:
 @compiled
 def _iterate(p: Programme, gap: float, max_iterations: int) -> tuple[np.ndarray, np.ndarray, float]:
     n_arcs, n_bins = p.cost.shape
-    bin_step, choice_step, dual_step = _steps(p)
+    bin_step, choice_step, dual_step = _steps(p, True)
     # Each of these holds F, x and the dual end to end.
     a, b = p.cost.size, p.cost.size + len(p.choices)
     state = np.zeros((5, b + len(p.offset)), np.float32)
@@ -218,7 +236,7 @@ def _iterate(p: Programme, gap: float, max_iterations: int) -> tuple[np.ndarray,
     work, residual = np.empty(3 * n_bins + b - a, np.float32), np.empty_like(p.offset)
     slope, level = np.empty_like(p.cost), np.zeros(n_bins, np.float32)
     scratch = np.empty((2, n_bins), np.float32)
-    objective, bound, gap_at_restart, age = np.inf, 0.0, np.inf, 0
+    objective, bound, gap_at_restart, age, bold = np.inf, 0.0, np.inf, 0, True
 
     for iteration in range(1, max_iterations + 1):
         _backward(p, dual, work, slope)
@@ -248,8 +266,11 @@ def _iterate(p: Programme, gap: float, max_iterations: int) -> tuple[np.ndarray,
                 _pull(best, stepped, stepped, 0)
             if objective - bound <= gap * bound + 1e-6:
                 break
-            if upper - lower < 0.5 * gap_at_restart or age > 0.4 * iteration:
+            if upper - lower < gap_at_restart / 3 or age > 0.6 * iteration:
+                if bold and (upper - lower > gap_at_restart or iteration > 1000):
+                    bin_step, choice_step, dual_step = _steps(p, False)
+                    bold = False
                 gap_at_restart, age = upper - lower, 0
                 _pull(current, stepped, stepped, 0)
                 _pull(anchor, stepped, stepped, 0)
-    return best[:a].reshape(p.cost.shape), best[a:b], bound
+    return best[:a].copy().reshape(p.cost.shape), best[a:b].copy(), bound

@@ -1,7 +1,7 @@
 """Smooth maps of the plane: an affine part plus a bump at each control point."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -51,7 +51,7 @@ class Warp:
         """This map followed by `point @ matrix + shift`."""
         affine = self.affine @ matrix
         affine[2] += shift
-        return replace(self, affine=affine, weights=self.weights @ matrix)
+        return type(self)(affine, self.centres, self.weights @ matrix, self.width)
 
     def towards(self, targets: np.ndarray, trust: np.ndarray | float, bend: float) -> Self:
         """Adjust the map so that its control points come near `targets` (kernel ridge regression).
@@ -61,23 +61,17 @@ class Warp:
             trust: the inverse variance of each target.
             bend: the prior variance of the change's non-affine part. 0 changes only the affine.
         """
-        doubt = 1 / np.maximum(np.ones(len(targets)) * trust, 1e-6)
-        affine, weights = _regress(
-            self.centres, targets - self(self.centres), doubt, float(bend), self.width
-        )
-        return type(self)(self.affine + affine, self.centres, self.weights + weights, self.width)
+        trusts = np.full(len(targets), trust, dtype=float)
+        affine, weights = _regress(targets, trusts, float(bend), *self._parts)
+        return type(self)(affine, self.centres, weights, self.width)
 
     def inverse(self) -> Self:
         """A map of the same kind that undoes this one at and around the control points."""
-        moved = self(self.centres)
-        affine = np.linalg.lstsq(np.hstack([moved, np.ones((len(moved), 1))]), self.centres)[0]
-        return self.from_affine(affine, moved, self.width * self.scale()).towards(
-            self.centres, 10, 10
-        )
+        return type(self)(*_invert(*self._parts))
 
     def scale(self) -> float:
         """By how much lengths grow: the root of the control points' growth in area."""
-        return max((_spread(self(self.centres)) / _spread(self.centres)) ** 0.25, 1e-6)
+        return _growth(self.centres, self(self.centres))
 
 
 @compiled
@@ -85,6 +79,22 @@ def _spread(points: np.ndarray) -> float:
     """The determinant of the points' covariance."""
     x, y = points[:, 0] - points[:, 0].mean(), points[:, 1] - points[:, 1].mean()
     return abs((x * x).mean() * (y * y).mean() - (x * y).mean() ** 2)
+
+
+@compiled
+def _growth(before: np.ndarray, after: np.ndarray) -> float:
+    return max((_spread(after) / _spread(before)) ** 0.25, 1e-6)
+
+
+@compiled
+def _invert(
+    affine: np.ndarray, centres: np.ndarray, weights: np.ndarray, width: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    moved, ones = _evaluate(centres, affine, centres, weights, width), np.ones(len(centres))
+    width *= _growth(centres, moved)
+    back = np.ascontiguousarray(np.linalg.lstsq(np.column_stack((moved, ones)), centres)[0])
+    back, weights = _regress(centres, 10 * ones, 10.0, back, moved, 0 * weights, width)
+    return back, moved, weights, width
 
 
 @compiled
@@ -127,20 +137,29 @@ def _carry(
 
 @compiled
 def _regress(
-    centres: np.ndarray, misses: np.ndarray, doubt: np.ndarray, bend: float, width: float
+    targets: np.ndarray,
+    trust: np.ndarray,
+    bend: float,
+    affine: np.ndarray,
+    centres: np.ndarray,
+    weights: np.ndarray,
+    width: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The most probable changes to the affine part and to the weights."""
+    """The affine part and the weights, after their most probable changes."""
     slope, shift = 10.0, 100.0  # prior variances of the affine change: all but free
     mean_x, mean_y = centres[:, 0].mean(), centres[:, 1].mean()
     x, y = (centres[:, 0] - mean_x) / width, (centres[:, 1] - mean_y) / width
-    covariance = np.diag(doubt)
+    covariance = np.empty((len(x), len(x)))
     for i in range(len(x)):
+        u, v = x[i], y[i]
         for j in range(len(x)):
-            bump = 1 / (1 + (x[i] - x[j]) ** 2 + (y[i] - y[j]) ** 2)
-            covariance[i, j] += bend * bump + slope * (x[i] * x[j] + y[i] * y[j]) + shift
-    pull, affine = np.linalg.solve(covariance, misses).copy(), np.empty((3, 2))
+            bump = 1 / (1 + (u - x[j]) ** 2 + (v - y[j]) ** 2)
+            covariance[i, j] = bend * bump + slope * (u * x[j] + v * y[j]) + shift
+        covariance[i, i] += 1 / max(trust[i], 1e-6)
+    misses = targets - _evaluate(centres, affine, centres, weights, width)
+    pull, change = np.linalg.solve(covariance.T, misses).copy(), np.empty((3, 2))
     for d in range(2):
-        affine[0, d] = slope * (x * pull[:, d]).sum() / width
-        affine[1, d] = slope * (y * pull[:, d]).sum() / width
-        affine[2, d] = shift * pull[:, d].sum() - mean_x * affine[0, d] - mean_y * affine[1, d]
-    return affine, bend * pull
+        change[0, d] = slope * (x * pull[:, d]).sum() / width
+        change[1, d] = slope * (y * pull[:, d]).sum() / width
+        change[2, d] = shift * pull[:, d].sum() - mean_x * change[0, d] - mean_y * change[1, d]
+    return affine + change, weights + bend * pull

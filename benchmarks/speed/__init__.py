@@ -1,0 +1,1 @@
+"""Time and memory. `python -m benchmarks.speed` writes the tables of docs/performance.md."""
