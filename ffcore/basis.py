@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ffcore.storage import PathLike, load_model, save_model
+
+_LARGE = 1500  # past this many flows and numbers in each, a full decomposition is too slow
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,29 +46,21 @@ class FlowBasis:
         """
         if n_modes is not None and n_modes < 1:
             raise ValueError(f"n_modes must be at least 1, not {n_modes}")
-        arrays = [np.asarray(flow) for flow in flows]
-        if len(shapes := {array.shape for array in arrays}) != 1:
-            raise ValueError(f"flows must be one or more of one shape, not of {sorted(shapes)}")
-        data = np.array(arrays, dtype=float).reshape(len(arrays), -1)
+        data, shape = _as_rows(flows)
         if not np.isfinite(data).all():
             raise ValueError("flows hold NaN or infinity")
         floor = 1e-24 * np.vdot(data, data)
         mean = data.mean(axis=0) if centre else np.zeros(data.shape[1])
         data -= mean
 
-        wide = len(data) < data.shape[1]  # decompose whichever Gram matrix is smaller
-        energy, vectors = np.linalg.eigh(data @ data.T if wide else data.T @ data)
-        kept = np.flatnonzero(energy > max(1e-12 * energy[-1], floor))[::-1][:n_modes]
-        components = vectors[:, kept].T
-        if wide:
-            components = components @ data / np.sqrt(energy[kept, None])
+        energy, components = _principal_axes(data, n_modes, floor)
         # A mode's sign is arbitrary: fix it so that results are the same on every machine.
         components *= np.where((components**3).sum(axis=1, keepdims=True) < 0, -1, 1)
         return cls(
-            components.reshape(-1, *arrays[0].shape),
-            energy[kept] / len(data),
-            mean.reshape(arrays[0].shape),
-            float(energy.sum() / len(data)),
+            components.reshape(-1, *shape),
+            energy / len(data),
+            mean.reshape(shape),
+            float(np.vdot(data, data) / len(data)),
         )
 
     def __len__(self) -> int:
@@ -100,3 +95,34 @@ class FlowBasis:
         with load_model(path, "FlowBasis") as saved:
             total = float(saved["total_variance"])
             return cls(saved["components"], saved["variances"], saved["mean"], total)
+
+
+def _as_rows(flows: Iterable[ArrayLike]) -> tuple[np.ndarray, tuple[int, ...]]:
+    """The flows as the rows of one matrix, with no second copy of them; and their shape."""
+    arrays = map(np.asarray, flows)
+    if (first := next(arrays, None)) is None:
+        raise ValueError("flows must be one or more of one shape, but there are none")
+
+    def flat(flow: np.ndarray) -> np.ndarray:
+        if flow.shape != first.shape:
+            raise ValueError(f"flows must be of one shape, not {first.shape} and {flow.shape}")
+        return flow.ravel()
+
+    return np.fromiter(map(flat, chain([first], arrays)), (float, (first.size,))), first.shape
+
+
+def _principal_axes(
+    data: np.ndarray, count: int | None, floor: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The strongest sums of squares above `floor`, and their directions as rows."""
+    if count is not None and min(data.shape) > max(_LARGE, 8 * count):
+        from sklearn.utils.extmath import randomized_range_finder
+
+        # Subspace iteration keeps what matters of the rows, in time linear in their number.
+        span = randomized_range_finder(data, size=2 * count + 20, n_iter=5, random_state=0)
+        data = span.T @ data
+    wide = len(data) < data.shape[1]  # decompose whichever Gram matrix is smaller
+    energy, vectors = np.linalg.eigh(data @ data.T if wide else data.T @ data)
+    kept = np.flatnonzero(energy > max(1e-12 * energy[-1], floor))[::-1][:count]
+    axes = vectors[:, kept].T
+    return energy[kept], axes @ data / np.sqrt(energy[kept, None]) if wide else axes

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from itertools import islice
 from typing import Any, TypeVar, cast
 
 import joblib
@@ -15,7 +14,6 @@ import threadpoolctl
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
 
-_JOBS_PER_WORKER = 32  # in one round of `spread`
 _thread = threading.local()
 _blas_lock, _blas_limit, _blas_users = threading.Lock(), ExitStack(), 0
 _cores = cache(joblib.cpu_count)
@@ -24,24 +22,17 @@ _cores = cache(joblib.cpu_count)
 def compiled(function: Function) -> Function:
     """Compile a hot loop once per machine, and let threads run it side by side.
 
-    There is no fast-math, so every CPU rounds alike. A compiled function calls only others in
-    its own file, because numba's cache does not notice an edit elsewhere. Loops vectorise when
-    they count up from 0 over arrays, or slices, that are indexed by the counter alone.
+    There is no fast-math, so every CPU rounds alike. A compiled function uses only functions and
+    constants of its own file, because numba's cache does not notice an edit elsewhere. An index
+    that might be negative keeps a loop from vectorising, so offsets are unsigned.
     """
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
 def spread(function: Callable[..., Result], *arguments: Iterable[Any]) -> Iterator[Result]:
-    """Like `map`, lazily and in order, on all cores or on the active joblib backend.
-
-    Arguments are drawn a round at a time and in the caller's thread. So a long video streams, and
-    an error in reading it reaches the caller, on any backend.
-    """
+    """Like `map`, lazily and in order, on all cores or on the active joblib backend."""
     jobs = (joblib.delayed(_as_job)(function, *job) for job in zip(*arguments, strict=True))
-    with joblib.Parallel(n_jobs=-1, prefer="threads") as parallel:
-        size = _JOBS_PER_WORKER * joblib.effective_n_jobs(-1)
-        while batch := list(islice(jobs, size)):
-            yield from parallel(batch)
+    return joblib.Parallel(n_jobs=-1, prefer="threads", return_as="generator")(jobs)
 
 
 def in_threads(function: Callable[[Any], Result], parts: Sequence[Any]) -> list[Result]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -14,6 +15,7 @@ from ffcore.motion.optical import warp
 
 _FRAMES = 3.0  # a `move` of 1 is this many frames of the camera's usual motion
 _COLOUR_MODES = 9
+_LONGEST = 400  # a larger example is compared at this size
 
 
 @dataclass(eq=False)
@@ -58,6 +60,13 @@ def motion_tangents(basis: FlowBasis, shape: tuple[int, ...]) -> np.ndarray:
     return dense_modes(basis, shape) * np.float32(_FRAMES * max(shape[:2]) / WORKING_SIZE)
 
 
+def flow_effects(planes: np.ndarray, flows: np.ndarray) -> np.ndarray:
+    """How each of `(K, H, W, 2)` flows changes `(H, W, C)` planes: `(H, W, C, K)`."""
+    dy, dx = np.gradient(planes, axis=(0, 1))
+    across, down = flows.transpose(3, 1, 2, 0)[:, :, :, None]
+    return dx[..., None] * across + dy[..., None] * down
+
+
 class Manifold:
     """The images that learned changes make from one example.
 
@@ -75,13 +84,16 @@ class Manifold:
         colour: FlowBasis | None = None,
         n_colour_modes: int = _COLOUR_MODES,
     ) -> None:
-        self.example = _planes(images.as_image(example, "example"))
-        shape = self.example.shape
-        self.flows = motion_tangents(default_modes(), shape) if flows is None else flows
-        if self.flows.shape[1:] != (*shape[:2], 2):
-            raise ValueError(
-                f"flows must be (K, {shape[0]}, {shape[1]}, 2), not {self.flows.shape}"
-            )
+        self._original = images.as_image(example, "example")
+        self.example, (height, width) = _planes(self._original), self._original.shape[:2]
+        if flows is None:
+            flows = motion_tangents(default_modes(), self.example.shape)
+        elif flows.shape[1:] != (height, width, 2):
+            raise ValueError(f"flows must be (K, {height}, {width}, 2), not {flows.shape}")
+        elif len(self.example) != height or self.example.shape[1] != width:
+            small = [_resized(flow, self.example.shape) for flow in flows]
+            flows = np.reshape(small, (-1, *self.example.shape[:2], 2))
+        self.flows = flows
         basis = checked_basis(colour, n_colour_modes or None)
         spread = np.sqrt(basis.variances[:n_colour_modes]).reshape(-1, 1, 1, 1, 1)
         self._lights = packed(basis.components[:n_colour_modes] * spread)
@@ -100,8 +112,21 @@ class Manifold:
         Returns:
             The image, and the root of its mean squared difference plus that cost.
         """
-        goal = _planes(images.as_image(image))
-        images.check_aligned(self.example, goal)
+        nearest, coefficients, distance = self._fit(image, noise, steps)
+        if nearest.shape[:2] != self._original.shape[:2]:  # make the same change at full size
+            motions, lights = np.split(coefficients, [len(self.flows)])
+            flow = _resized(np.tensordot(motions, self.flows, 1), self._original.shape)
+            moved = warp(images.to_unit(images.rgb(self._original)), flow)
+            light = ColourFlow.from_vectors(np.tensordot(lights, self._lights, 1))
+            nearest = light.apply(moved)[..., : nearest.shape[2]]
+        return (nearest if nearest.shape[2] == 3 else nearest[..., 0]).clip(0, 1), distance
+
+    def _fit(
+        self, image: ArrayLike, noise: float, steps: int
+    ) -> tuple[np.ndarray, np.ndarray, float]:
+        """At the working size: the nearest image, its coefficients and its distance."""
+        images.check_aligned(self._original, array := images.as_image(image))
+        goal = _planes(array)
         count, shape = len(self.flows), np.broadcast_shapes(self.example.shape, goal.shape)
         moved, goal = np.broadcast_to(self.example, shape), np.broadcast_to(goal, shape)
         example, coefficients = moved.copy(), np.zeros(count + len(self._lights))
@@ -116,24 +141,26 @@ class Manifold:
             coefficients = np.linalg.solve(normal, design.T @ (goal.ravel() - base))
         nearest = (base + design @ coefficients).reshape(shape)
         cost = ((goal - nearest) ** 2).sum() + price * coefficients @ coefficients
-        picture = nearest if shape[2] == 3 else nearest[..., 0]
-        return picture.clip(0, 1), float(np.sqrt(cost / goal.size))
+        return nearest, coefficients, float(np.sqrt(cost / goal.size))
 
     def _tangents(self, moved: np.ndarray, light: np.ndarray) -> np.ndarray:
         """How each motion, then each eigenflow, changes the moved and relit example's values."""
         height, width, channels = moved.shape
         colours = np.broadcast_to(moved, (height, width, 3)).reshape(-1, 3)
         lights = mode_effects(self._lights, colours)[:, :channels].reshape(*moved.shape, len(light))
-        dy, dx = np.gradient(moved + lights @ light, axis=(0, 1))
-        across, down = self.flows.transpose(3, 1, 2, 0)[:, :, :, None]
-        moves = dx[..., None] * across + dy[..., None] * down
+        moves = flow_effects(moved + lights @ light, self.flows)
         return np.concatenate([moves, lights], axis=3).reshape(moved.size, -1)
 
     def distance(self, image: ArrayLike, *, noise: float = 0.03, steps: int = 3) -> float:
         """How far an image is from the manifold; see `nearest`."""
-        return self.nearest(image, noise=noise, steps=steps)[1]
+        return self._fit(image, noise, steps)[2]
 
 
 def _planes(image: np.ndarray) -> np.ndarray:
-    """`(H, W, 1)` or `(H, W, 3)` floats."""
-    return images.to_unit(np.atleast_3d(image)[..., :3])
+    """`(h, w, 1)` or `(h, w, 3)` floats, at the working size."""
+    return images.to_unit(np.atleast_3d(images.shrink(image, _LONGEST))[..., :3])
+
+
+def _resized(flow: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    zoom = np.divide(shape[1::-1], flow.shape[1::-1], dtype=np.float32)
+    return cv2.resize(flow.astype(np.float32) * zoom, shape[1::-1])

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ffcore import images
-from ffcore.manifold import Manifold, motion_tangents
+from ffcore.manifold import Manifold, flow_effects, motion_tangents
 from ffcore.motion import default_modes
 from ffcore.motion.affine import affine_flows
 
@@ -61,8 +61,8 @@ def tangent_distances(items: np.ndarray, tangents: np.ndarray, price: float) -> 
 
 def flow_tangents(pictures: np.ndarray, flows: np.ndarray) -> np.ndarray:
     """How each of `(K, H, W, 2)` flows changes each of `(N, H, W)` pictures: `(N, H * W, K)`."""
-    slopes = np.stack(np.gradient(pictures, axis=(2, 1)), axis=3)
-    return np.einsum("nyxd,kyxd->nyxk", slopes, flows).reshape(len(pictures), pictures[0].size, -1)
+    effects = flow_effects(np.moveaxis(pictures, 0, 2), flows)
+    return np.moveaxis(effects, 2, 0).reshape(len(pictures), pictures[0].size, -1)
 
 
 def jitter_distance(example: np.ndarray, image: np.ndarray) -> float:

@@ -14,7 +14,7 @@ from scipy.signal import ShortTimeFFT, get_window
 from scipy.spatial.distance import cdist
 
 from ffcore.basis import FlowBasis
-from ffcore.compute import compiled
+from ffcore.compute import compiled, spread
 from ffcore.field import FeatureFlow
 
 FRAMES, BANDS = 48, 96
@@ -82,7 +82,8 @@ def estimate_flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def learn_modes(pairs: Iterable[tuple[np.ndarray, np.ndarray]], *, n_modes: int = 8) -> FlowBasis:
     """The principal flows between pairs of spectrograms, each pair being of one word."""
-    return FlowBasis.learn((estimate_flow(*pair) for pair in pairs), n_modes=n_modes, centre=False)
+    flows = spread(lambda pair: estimate_flow(*pair), pairs)
+    return FlowBasis.learn(flows, n_modes=n_modes, centre=False)
 
 
 def dense(flow: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ import numpy as np
 from ffcore.compute import compiled, in_threads
 
 _CHUNK = 2**20  # the most observations in one part, which bounds the memory
+_TABLE = 2**23  # the most factors in one part's tables
 _WORTH_SPLITTING = 2**16
 _PARTS_AT_ONCE = 4
 _UNDERFLOW = 1e-280  # a total weight below this may have lost terms that matter
@@ -42,7 +43,8 @@ def weighted_sums(
     The weight at a distance d is `exp(-sharpness * d^2)`.
     """
     sizes = tuple(len(axis) for axis in grid)
-    count = max(-(-len(before) // _CHUNK), 1 + (len(before) > _WORTH_SPLITTING))
+    most = _CHUNK if before.dtype == np.uint8 else min(_CHUNK, _TABLE // sum(sizes) + 1)
+    count = max(-(-len(before) // most), 1 + (len(before) > _WORTH_SPLITTING))
     parts = list(zip(np.array_split(before, count), np.array_split(after, count), strict=True))
 
     def sum_part(part: tuple[np.ndarray, np.ndarray]) -> tuple[_Pooled, np.ndarray]:
@@ -53,12 +55,12 @@ def weighted_sums(
         )
         return pooled, _contract(pooled.codes, pooled.totals, tables)
 
-    pools, sums = [], np.zeros((len(grid) + 1) * math.prod(sizes))
+    pools, total = [], np.zeros((len(grid) + 1) * math.prod(sizes))
     for first in range(0, count, _PARTS_AT_ONCE):
         for pooled, found in in_threads(sum_part, parts[first : first + _PARTS_AT_ONCE]):
             pools += [pooled] if count <= _PARTS_AT_ONCE else []
-            sums += found
-    sums = sums.reshape(-1, len(grid) + 1, sizes[-1]).swapaxes(1, 2).reshape(-1, len(grid) + 1)
+            total += found
+    sums = total.reshape(-1, len(grid) + 1, sizes[-1]).swapaxes(1, 2).reshape(-1, len(grid) + 1)
 
     if len(far := np.flatnonzero(sums[:, 0] < _UNDERFLOW)):
         indices = np.unravel_index(far, sizes)
@@ -72,7 +74,7 @@ def weighted_sums(
 
 
 def _pool(before: np.ndarray, after: np.ndarray) -> _Pooled:
-    before, after = np.require(before, requirements="CW"), np.require(after, requirements="CW")
+    before, after = (np.require(part, requirements=("C", "W")) for part in (before, after))
     if before.dtype == np.uint8:
         levels, codes = [np.arange(256.0)] * before.shape[1], before
     else:
@@ -198,7 +200,7 @@ def _add_near(
                 near[found], near_squares[found] = first + i, squares[i]
                 found += np.uint64(squares[i] <= reach)
                 if squares[i] < closest:
-                    closest, nearest = squares[i], np.int64(first + i)
+                    closest, nearest = squares[i], int(np.int64(first + i))
                     reach = min(reach, closest + margin)
         if closest < least[m]:
             sums[m] *= math.exp(-sharpness * (least[m] - closest))

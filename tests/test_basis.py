@@ -59,3 +59,13 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
         scratch.write_text("half")
         raise KeyboardInterrupt
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_many_flows_give_the_same_leading_modes_as_a_full_decomposition(monkeypatch):
+    rng = np.random.default_rng(0)
+    flows = rng.normal(size=(400, 300)) / np.arange(1, 301)
+    exact = FlowBasis.learn(flows, n_modes=10)
+    monkeypatch.setattr("ffcore.basis._LARGE", 100)
+    quick = FlowBasis.learn(flows, n_modes=10)
+    assert np.allclose(quick.components, exact.components, atol=1e-5)
+    assert np.allclose(quick.explained, exact.explained)

@@ -1,5 +1,6 @@
 import pickle
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -55,3 +56,11 @@ def test_the_jitter_baseline_undoes_jitter():
     assert (
         oneshot.jitter_distance(image, 0.7 * (0.6 * (image - image.mean()) + image.mean())) < 1e-3
     )
+
+
+@pytest.mark.parametrize("channels", [np.s_[:], 1])
+def test_a_large_example_is_answered_at_its_own_size(channels):
+    example = cv2.resize(PHOTO, (1500, 1000), interpolation=cv2.INTER_CUBIC)[..., channels]
+    view = Sampler(move=0.4, seed=1)(example) / 255
+    nearest, _ = Manifold(example).nearest(view)
+    assert np.std(nearest - view) < 0.25 * np.std(example / 255 - view)

@@ -125,7 +125,8 @@ def template_flow():
             squared_errors(first, second, before, shifts.reshape(-1, 2))
             for shifts in (after - before, peers.match_template(first, second))
         )
-        check = f"as good in {np.mean(mine == other):.1%} of blocks, better in {np.mean(mine < other):.1%}"
+        same, better = np.mean(mine == other), np.mean(mine < other)
+        check = f"as good in {same:.1%} of blocks, better in {better:.1%}"
         yield row(f"Template flow, {name}", ours, "`matchTemplate`", theirs, check)
 
 

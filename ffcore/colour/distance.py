@@ -24,6 +24,7 @@ def scene_distance(first: ArrayLike, second: ArrayLike, *, n_modes: int = 3) -> 
     """
     a, b = images.as_image(first, "first"), images.as_image(second, "second")
     images.check_aligned(a, b)
+    a, b = (images.shrink(image, 4 * WORKING_SIZE) for image in (a, b))
     a, b = (images.shrink(images.to_unit(image), WORKING_SIZE) for image in (a, b))
     known = visible(a, b, None)
     weights = _patches(np.ones(a.shape[:2]) if known is None else known)

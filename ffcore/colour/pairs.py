@@ -1,9 +1,13 @@
 """Which pixels of two aligned images count as evidence."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ffcore import images
+
+_RUN = 2**14  # pixels that are made floats at a time
 
 
 def known_pixels(
@@ -50,5 +54,7 @@ def visible(first: np.ndarray, second: np.ndarray, mask: ArrayLike | None) -> np
 
 def rms_error(first: ArrayLike, second: ArrayLike, mask: ArrayLike | None = None) -> float:
     """The root mean square difference per channel, in levels of 255."""
-    a, b = (images.to_unit(pixels, float) for pixels in known_pixels(first, second, mask))
-    return 255 * float(np.sqrt(np.mean((a - b) ** 2)))
+    a, b = known_pixels(first, second, mask)
+    runs = (slice(start, start + _RUN) for start in range(0, len(a), _RUN))
+    errors = (images.to_unit(a[run], float) - images.to_unit(b[run], float) for run in runs)
+    return 255 * math.sqrt(sum((error**2).sum() for error in errors) / a.size)

@@ -110,13 +110,8 @@ def _weakest_border(flows: np.ndarray, labels: np.ndarray) -> tuple[float, int, 
     jumps = [(np.inf, 0, 1)]
     for i, j in combinations(range(len(flows)), 2):
         if (border := grown[i] & grown[j]).sum() > 20:
-            jumps.append(
-                (
-                    float(np.median(np.linalg.norm(flows[i][border] - flows[j][border], axis=1))),
-                    i,
-                    j,
-                )
-            )
+            gaps = np.linalg.norm(flows[i][border] - flows[j][border], axis=1)
+            jumps.append((float(np.median(gaps)), i, j))
     return min(jumps)
 
 

@@ -106,16 +106,14 @@ def _orientation_maps(contours: Contours, region: np.ndarray, unit: float) -> np
 @compiled
 def _mix_orientations(maps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Orientations first, each with a little of its neighbours; and their summed squares."""
-    height, width, _ = maps.shape
-    mixed, energy = (
-        np.empty((ORIENTATIONS, height, width), np.float32),
-        np.zeros((height, width), np.float32),
-    )
-    for y in range(height):
-        for x in range(width):
-            for o in range(ORIENTATIONS):
-                beside = maps[y, x, (o + 1) % ORIENTATIONS] + maps[y, x, (o - 1) % ORIENTATIONS]
-                mixed[o, y, x] = value = maps[y, x, o] + np.float32(0.1) * beside
+    height, width, count = maps.shape
+    planes, mixed = maps.transpose(2, 0, 1).copy(), np.empty((count, height, width), np.float32)
+    energy = np.zeros((height, width), np.float32)
+    for o in range(count):
+        own, before, after = planes[o], planes[o - 1], planes[(o + 1) % count]
+        for y in range(height):
+            for x in range(width):
+                mixed[o, y, x] = value = own[y, x] + np.float32(0.1) * (before[y, x] + after[y, x])
                 energy[y, x] += value * value
     return mixed, energy
 
@@ -163,4 +161,4 @@ def _best_maxima(sums: np.ndarray, columns: int, n_bins: int, t: int, peaks: np.
                     if peaks[i, 0] < peaks[weakest, 0]:
                         weakest = i
                 bar = peaks[weakest, 0] * n_bins
-    return np.count_nonzero(peaks[:_PEAKS, 0])
+    return (peaks[:_PEAKS, 0] > 0).sum()

@@ -5,14 +5,14 @@ counterpart of the rigid case's candidates. All of it works in a square window a
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ffcore.compute import compiled
+from ffcore.compute import compiled, spread
 from ffcore.shape.body import PARTS
 from ffcore.shape.histograms import ORIENTATIONS, splat
 
@@ -112,19 +112,12 @@ class Limbs:
     def learn(cls, windows: list[np.ndarray], poses: np.ndarray, *, seed: int = 0) -> Self:
         """Linear discriminants between each part and the rest of the windows."""
         rng, usual = np.random.default_rng(seed), _usual_silhouette(poses)
-        parts, others = [], []
-        for window, joints in zip(windows, to_cells(poses), strict=True):
-            maps = channels(window, usual)
-            parts.append([_between(maps, joints[a], joints[b]) for a, b, *_ in PARTS])
-            for angle in rng.uniform(0, 2 * np.pi, 2):
-                patches = sliding_window_view(
-                    _turned(maps, angle, np.full(2, _MIDDLE), (36, 36)), (*_TEMPLATE, maps.shape[2])
-                )
-                others.append(
-                    patches[rng.integers(3) :: 4, rng.integers(3) :: 5].reshape(
-                        -1, len(parts[0][0])
-                    )
-                )
+        glances = [
+            [(angle, rng.integers(3), rng.integers(3)) for angle in rng.uniform(0, 2 * np.pi, 2)]
+            for _ in windows
+        ]
+        examples = spread(partial(_examples, usual), windows, to_cells(poses), glances)
+        parts, others = zip(*examples, strict=True)
         background = np.concatenate(others)
         covariance = np.cov(background.T)
         covariance[np.diag_indices_from(covariance)] += 0.5 * covariance.diagonal().mean()
@@ -180,11 +173,23 @@ class Limbs:
         agreement = (1 + (off**2).sum(axis=1, keepdims=True) / _CELL**2) ** -6
         joints = poses.mean(axis=0)
         for _ in range(12):
-            weights = (agreement / np.sqrt(((poses - joints) ** 2).sum(axis=2) + _CELL**2))[
-                ..., None
-            ]
+            dx, dy = np.moveaxis(poses - joints, 2, 0)
+            weights = (agreement / np.sqrt(dx * dx + dy * dy + _CELL**2))[..., None]
             joints = (weights * poses).sum(axis=0) / weights.sum(axis=0)
         return joints
+
+
+def _examples(
+    foreground: np.ndarray, window: np.ndarray, joints: np.ndarray, glances: list[tuple]
+) -> tuple[np.ndarray, np.ndarray]:
+    """What a template sees of each part; and of the rest, on grids of (angle, top, left)."""
+    maps, others = channels(window, foreground), []
+    parts = np.array([_between(maps, joints[a], joints[b]) for a, b, *_ in PARTS])
+    for angle, top, left in glances:
+        turned = _turned(maps, angle, np.full(2, _MIDDLE), (36, 36))
+        patches = sliding_window_view(turned, (*_TEMPLATE, maps.shape[2]))
+        others.append(patches[top::4, left::5].reshape(-1, parts.shape[1]))
+    return parts, np.concatenate(others)
 
 
 def _usual_silhouette(poses: np.ndarray) -> np.ndarray:
@@ -219,8 +224,6 @@ def _weight(
 ) -> float:
     """Of a part that starts at a cell and takes a step: its prior, its fit, and all beyond it."""
     dy, dx, turn, prior = step
-    if not (0 <= y + dy < len(belief) and 0 <= x + dx < len(belief)):
-        return 0.0
     fit = fits[turn, y + dy // 2, x + dx // 2] + fits[turn, y + (dy + 1) // 2, x + (dx + 1) // 2]
     return prior * fit * belief[y + dy, x + dx]
 
@@ -230,8 +233,8 @@ def _message(belief: np.ndarray, offsets: np.ndarray, fits: np.ndarray) -> np.nd
     """Sum a belief about a part's far end into one about its near end, scaled to peak at 1."""
     total = np.zeros_like(belief)
     for step in _steps(offsets, len(fits)):
-        for y in range(len(belief)):
-            for x in range(len(belief)):
+        for y in range(max(0, -step[0]), len(belief) - max(0, step[0])):
+            for x in range(max(0, -step[1]), len(belief) - max(0, step[1])):
                 total[y, x] += _weight(y, x, step, belief, fits)
     return total / total.max()
 
@@ -246,10 +249,11 @@ def _draw(
     for n in np.argsort(near):
         if near[n] != last:
             last = near[n]
+            y, x = divmod(last, len(belief))
             for i, step in enumerate(steps):
-                sums[i + 1] = sums[i] + _weight(
-                    last // len(belief), last % len(belief), step, belief, fits
-                )
+                sums[i + 1] = sums[i]
+                if 0 <= y + step[0] < len(belief) and 0 <= x + step[1] < len(belief):
+                    sums[i + 1] += _weight(y, x, step, belief, fits)
         if sums[-1] > 0:
             dy, dx, _, _ = steps[np.searchsorted(sums, chances[n] * sums[-1], side="right") - 1]
             far[n] += dy * len(belief) + dx

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ffcore import images
+from ffcore.compute import one_blas_thread
 from ffcore.shape.body import JOINTS, MIRRORED, Body
 from ffcore.shape.contours import Contours, trace
 from ffcore.shape.deform import Flow
@@ -61,6 +62,7 @@ class PoseModel:
             poses += [seen, seen[MIRRORED] * [-1, 1] + [WINDOW - 1, 0]]
         return cls(Limbs.learn(windows, np.array(poses)))
 
+    @one_blas_thread()
     def align(self, photo: ArrayLike, centre: ArrayLike, size: float) -> Pose:
         """Find the joints.
 
@@ -140,10 +142,5 @@ def _crop(photo: ArrayLike, centre: ArrayLike, size: float) -> tuple[np.ndarray,
     ratio = np.divide(small.shape[1::-1], image.shape[1::-1])
     affine = np.c_[np.diag(scale * ratio), (corner + 0.5) * ratio - 0.5]
     flags, colours = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, images.to_unit(images.rgb(small))
-    return (
-        cv2.warpAffine(colours, affine, (WINDOW,) * 2, None, flags, cv2.BORDER_REPLICATE).clip(
-            0, 1
-        ),
-        scale,
-        corner,
-    )
+    window = cv2.warpAffine(colours, affine, (WINDOW,) * 2, None, flags, cv2.BORDER_REPLICATE)
+    return window.clip(0, 1), scale, corner

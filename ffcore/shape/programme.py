@@ -17,9 +17,9 @@ import numpy as np
 
 from ffcore.compute import compiled
 from ffcore.shape.contours import Contours
-from ffcore.shape.histograms import ORIENTATIONS
 
 OUTLIER_ARCS = 4  # the first arcs of every bin
+_SECTORS = 8  # of orientation, in each image cell
 PADDING = 1000.0  # the cost of an arc that only fills out the array
 
 Entries = list[tuple[int, int, float]]  # of W: (row, column, value)
@@ -84,6 +84,7 @@ class Programme(NamedTuple):
         offset: the residual when nothing flows and nothing is selected.
         choices: the contour or segment behind each entry of x.
         least: the lower bound of x.
+        outliers: how many of each bin's first arcs lead to the outlier bin.
     """
 
     cost: np.ndarray
@@ -96,6 +97,7 @@ class Programme(NamedTuple):
     offset: np.ndarray
     choices: np.ndarray
     least: float
+    outliers: int
 
 
 def build(
@@ -151,6 +153,7 @@ def _build(
         np.append(offset, np.zeros(n_rows - len(offset))).astype(np.float32),
         choices,
         0.0 if s.select else 1.0,
+        OUTLIER_ARCS,
     )
 
 
@@ -192,21 +195,21 @@ def _histogram(
     half_y = math.ceil((np.ptp(start[:, 1]) / 2 + s.reach) / s.cell)
     left = (start[:, 0].min() + start[:, 0].max()) / 2 - half_x * s.cell
     top = (start[:, 1].min() + start[:, 1].max()) / 2 - half_y * s.cell
-    index = np.full((2 * half_y, 2 * half_x, ORIENTATIONS), -1, np.int32)
+    index = np.full((2 * half_y, 2 * half_x, _SECTORS), -1, np.int32)
     bins, member, count = np.empty((len(points), 5)), np.full(len(points), -1), 0
     for n in range(len(points)):
         x, y = points[n, 0] * (1 / unit), points[n, 1] * (1 / unit)
         column, row = (x - left) * (1 / s.cell), (y - top) * (1 / s.cell)
         if not (0 <= column < 2 * half_x and 0 <= row < 2 * half_y and lengths[n] > 0):
             continue
-        sector = math.floor(angles[n] / math.pi * ORIENTATIONS + 0.5) % ORIENTATIONS
+        sector = math.floor(angles[n] / math.pi * _SECTORS + 0.5) % _SECTORS
         key = int(row), int(column), sector
         if index[key] < 0:
             index[key] = count
             bins[count] = 0
             count += 1
         b = member[n] = index[key]
-        middle = sector * math.pi / ORIENTATIONS
+        middle = sector * math.pi / _SECTORS
         angle = middle + _wrap(angles[n] - middle)
         for j, value in enumerate((x, y, angle, strengths[n], 1.0)):
             bins[b, j] += value * lengths[n]

@@ -112,7 +112,7 @@ def _forward(
         residual[row] = p.offset[row]
     for i in range(len(p.values)):
         residual[p.rows[i]] += p.values[i] * work[p.columns[i]]
-    for a in range(OUTLIER_ARCS, n_arcs):
+    for a in range(np.uint64(p.outliers), np.uint64(n_arcs)):
         for k in range(n_bins):
             if flow[a, k] != 0:  # few arcs are in use
                 residual[p.target[a, k]] += p.carried[a, k] * flow[a, k]
