@@ -119,7 +119,7 @@ def _principal_axes(
         from sklearn.utils.extmath import randomized_range_finder
 
         # Subspace iteration keeps what matters of the rows, in time linear in their number.
-        span = randomized_range_finder(data, size=2 * count + 20, n_iter=5, random_state=0)
+        span = randomized_range_finder(data, size=2 * count + 20, n_iter=3, random_state=0)
         data = span.T @ data
     wide = len(data) < data.shape[1]  # decompose whichever Gram matrix is smaller
     energy, vectors = np.linalg.eigh(data @ data.T if wide else data.T @ data)

@@ -149,30 +149,29 @@ def detect_class(
     def edges(sample: Sample) -> np.ndarray:
         return (canny(sample.photo()) if variant.edges == "canny" else sample.edges())[flip]
 
-    def turned(points: np.ndarray, sample: Sample) -> np.ndarray:
+    def turned(points: ArrayLike, width: int) -> np.ndarray:
         """`(..., 2)` points, to or from the flipped image."""
-        return points * [-1, 1] + [sample.edges().shape[1] - 1, 0] if variant.mirrored else points
+        array = np.asarray(points)
+        return array * [-1, 1] + [width - 1, 0] if variant.mirrored else array
 
-    def turned_boxes(boxes: ArrayLike, sample: Sample) -> np.ndarray:
-        return np.sort(turned(np.reshape(boxes, (-1, 2, 2)), sample), axis=1).reshape(-1, 4)
+    def turned_boxes(boxes: ArrayLike, width: int) -> np.ndarray:
+        return np.sort(turned(np.reshape(boxes, (-1, 2, 2)), width), axis=1).reshape(-1, 4)
 
-    detector = Detector(drawing[flip], **variant.options)
+    detector, own = Detector(drawing[flip], **variant.options), variant.edges == "ours"
     if variant.fitted:
-        detector.fit(
-            (sample.photo()[flip] for sample in train),
-            [turned_boxes(sample.boxes_of(label), sample) for sample in train],
-            None if variant.edges == "ours" else map(edges, train),
-        )
+        photos = [sample.photo()[flip] for sample in train]
+        pairs = zip(train, photos, strict=True)
+        boxes = [turned_boxes(sample.boxes_of(label), photo.shape[1]) for sample, photo in pairs]
+        detector.fit(photos, boxes, None if own else map(edges, train))
 
     def detect(sample: Sample) -> Found:
-        found = detector.detect(
-            sample.photo()[flip], None if variant.edges == "ours" else edges(sample)
+        photo = sample.photo()[flip]
+        found, width = detector.detect(photo, None if own else edges(sample)), photo.shape[1]
+        return Found(
+            turned_boxes([alignment.box for alignment in found], width),
+            np.array([alignment.score for alignment in found]),
+            np.array([turned(alignment.outline[::3], width) for alignment in found], np.float32),
         )
-        outlines = np.array(
-            [turned(alignment.outline[::3], sample) for alignment in found], np.float32
-        )
-        boxes = turned_boxes([alignment.box for alignment in found], sample)
-        return Found(boxes, np.array([alignment.score for alignment in found]), outlines)
 
     return list(spread(detect, test))
 
@@ -181,9 +180,8 @@ def canny(photo: np.ndarray) -> np.ndarray:
     """Canny's edges: in colour, with low thresholds, and graded by the gradient."""
     blurred = cv2.GaussianBlur(images.rgb(photo).copy(), (0, 0), 2)
     dx, dy = (cv2.Sobel(blurred, cv2.CV_32F, *way) for way in ((1, 0), (0, 1)))
-    return (cv2.Canny(blurred, 15, 35, L2gradient=True) > 0) * np.tanh(
-        np.hypot(dx, dy).max(axis=2) / 200
-    )
+    strength = np.tanh(np.hypot(dx, dy).max(axis=2) / 200)
+    return (cv2.Canny(blurred, 15, 35, L2gradient=True) > 0) * strength
 
 
 def average_precisions(results: dict[str, Result]) -> np.ndarray:

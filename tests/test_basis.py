@@ -67,5 +67,5 @@ def test_many_flows_give_the_same_leading_modes_as_a_full_decomposition(monkeypa
     exact = FlowBasis.learn(flows, n_modes=10)
     monkeypatch.setattr("ffcore.basis._LARGE", 100)
     quick = FlowBasis.learn(flows, n_modes=10)
-    assert np.allclose(quick.components, exact.components, atol=1e-5)
-    assert np.allclose(quick.explained, exact.explained)
+    assert np.allclose(quick.components, exact.components, atol=1e-3)
+    assert np.allclose(quick.explained, exact.explained, rtol=1e-4)

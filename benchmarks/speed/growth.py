@@ -91,5 +91,8 @@ def growth():
         for name, (usual, make, function) in jobs(Path(folder)).items():
             function(*(arguments := make(usual)))  # loads compiled code
             small = once(function, *arguments)._replace(results=[])
-            rows.append(row(name.format(usual), small, once(function, *make(10 * usual))))
+            large = once(function, *(arguments := make(10 * usual)))
+            if large.seconds < 3:  # the first touch of fresh memory is slow in a virtual machine
+                large = once(function, *arguments)
+            rows.append(row(name.format(usual), small, large))
     report.table("growth", ["Job", "Usual", "Ten times", "Ratio of times"], rows, "performance.md")

@@ -71,9 +71,14 @@ def match():
 
 
 def eigenflows():
+    yield from learn_pairs((160, 120), "")
+    yield from learn_pairs((320, 240), "; the recipe reads one pixel in four")
+
+
+def learn_pairs(size, note):
     rivals = direct_sums(SIGMA)
     ours, *others = race(
-        lambda seed: [list(inputs.lit_frames(seed, 200))],
+        lambda seed: [list(inputs.lit_frames(seed, 200, size))],
         colour.learn_eigenflows,
         *(lambda frames, rival=rival: rival(*frames[:2]) for rival in rivals.values()),
         repeats=3,
@@ -83,7 +88,8 @@ def eigenflows():
     pca = once(PCA(N_MODES).fit, np.array(flows, np.float32))
     for name, pair in zip(rivals, others, strict=True):
         theirs = Cost(800 * pair.seconds + pca.seconds, pair.cores, pca.megabytes, [])
-        yield row("Learn 800 pairs, 160 x 120", ours, f"{name}, PCA", theirs, "extrapolated")
+        job = "Learn 800 pairs, {} x {}".format(*size)
+        yield row(job, ours, f"{name}, PCA", theirs, f"extrapolated{note}")
 
 
 def one_programme():
