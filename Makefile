@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: figures test lab lint bench release-check
+.PHONY: figures test lab lint bench results release-check
 
 figures: $(READY)
 	$(BIN)/ffcore reproduce
@@ -12,8 +12,7 @@ test: $(READY)
 		tests ffcore docs notebooks/*.ipynb
 
 lab: $(READY)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[lab]'
-	$(BIN)/jupyter lab notebooks/00_overview.ipynb
+	$(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks/00_overview.ipynb $(OPTIONS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -21,6 +20,9 @@ lint: $(READY)
 	$(BIN)/mypy
 
 bench: $(READY)
+	$(BIN)/python -m benchmarks.speed
+
+results: $(READY)
 	$(BIN)/python -m benchmarks.motion
 	$(BIN)/python -m benchmarks.colour
 	$(BIN)/python -m benchmarks.shape

@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pyvips
 from numpy.typing import ArrayLike
 
 from ffcore import images
 from ffcore.storage import PathLike, atomic
+
+FORMATS = "JPEG, PNG, TIFF, WebP, AVIF or GIF"
 
 
 def read_image(path: PathLike) -> np.ndarray:
@@ -17,21 +18,30 @@ def read_image(path: PathLike) -> np.ndarray:
     Returns:
         `(H, W)`, `(H, W, 3)` or `(H, W, 4)`; uint8, uint16, or float32 for a float TIFF.
     """
-    content = Path(path).read_bytes()
-    try:
-        image = pyvips.Image.new_from_buffer(content, "", fail_on="truncated")
-        images.check_size(image.height, image.width, str(path))
-        image = image.autorot()
-        deep = image.format == "ushort"
-        if image.format in ("uchar", "ushort"):
-            if image.get_typeof("icc-profile-data") and image.bands >= 3:
-                image = image.icc_transform("srgb", embedded=True, depth=16 if deep else 8)
-            elif image.bands > 1:
-                image = image.colourspace("rgb16" if deep else "srgb")
-        array = image.numpy()
-    except pyvips.Error as error:
-        raise ValueError(f"cannot read {path} as an image: {error.detail.strip()}") from error
+    with Path(path).open("rb") as file:
+        try:
+            source = pyvips.Source.new_from_descriptor(file.fileno())
+            image = pyvips.Image.new_from_source(source, "", fail_on="truncated")
+            images.check_size(image.height, image.width, str(path))
+            image = _in_srgb(image.autorot())
+            array = image.numpy()
+        except pyvips.Error as error:
+            cause = error.detail.strip().partition("\n")[0]
+            raise ValueError(f"cannot read {path} as {FORMATS}: {cause}") from error
     return images.as_image(array.reshape(image.height, image.width, *array.shape[2:]), str(path))
+
+
+def _in_srgb(image: pyvips.Image) -> pyvips.Image:
+    deep = image.format == "ushort"
+    if image.bands == 1 or not (deep or image.format == "uchar"):
+        return image
+    if image.get_typeof("icc-profile-data") and image.bands >= 3:
+        return image.icc_transform("srgb", embedded=True, depth=16 if deep else 8)
+    if image.interpretation == "cmyk":  # with no profile, inks are ideal, as in browsers and Pillow
+        white = 65535 if deep else 255
+        colours = ((white - image[:3]) * (white - image[3]) / white).rint().cast(image.format)
+        return colours.bandjoin(image[4]) if image.bands > 4 else colours
+    return image.colourspace("rgb16" if deep else "srgb")
 
 
 def write_image(path: PathLike, image: ArrayLike) -> None:
@@ -53,20 +63,3 @@ def write_image(path: PathLike, image: ArrayLike) -> None:
         raise ValueError(f"cannot write {path}: {error.detail.strip() or error.message}") from error
     with atomic(path) as scratch:
         scratch.write_bytes(content)
-
-
-def read_drawing(path: PathLike) -> np.ndarray:
-    """Read a drawing as a bool `(H, W)` array that is True on the ink, whatever its colour.
-
-    The paper is whatever most of the picture's edge shows, be it light, dark or transparent.
-    """
-    image = images.to_unit(read_image(path))
-    layers = images.rgb(image)
-    if (opacity := images.alpha(image)) is not None:
-        layers = np.dstack([layers * opacity[..., None], opacity])
-    edge = np.concatenate([layers[0], layers[-1], layers[:, 0], layers[:, -1]])
-    contrast = np.abs(layers - np.median(edge, axis=0)).max(axis=2)
-    if contrast.max() < 0.1:
-        raise ValueError(f"the drawing {path} is empty: it has no lines")
-    level = cv2.threshold(images.from_unit(contrast), 0, 1, cv2.THRESH_OTSU)[0] / 255
-    return contrast > max(level + 0.002, contrast.max() / 4)

@@ -1,5 +1,7 @@
 """The array conventions for images, checked in one place."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -90,8 +92,42 @@ def alpha(image: np.ndarray) -> np.ndarray | None:
     return image[..., 3] if image.ndim == 3 and image.shape[2] == 4 else None
 
 
+def flatten(image: np.ndarray) -> np.ndarray:
+    """The image without alpha: laid on mid-grey, so that hidden colours cannot be seen."""
+    if alpha(image) is None:
+        return image
+    unit = to_unit(image)
+    return from_unit(0.5 + (unit[..., :3] - 0.5) * unit[..., 3:], image.dtype)
+
+
+def resample(function: Callable[[np.ndarray], np.ndarray], image: np.ndarray) -> np.ndarray:
+    """Resize, blur or warp an image by `function`, with each colour weighted by its opacity."""
+    if alpha(image) is None:
+        return function(image)
+    unit = to_unit(image)
+    unit[..., :3] *= unit[..., 3:]
+    mixed = function(unit)
+    mixed[..., :3] /= np.maximum(mixed[..., 3:], 1e-9)
+    return from_unit(mixed, image.dtype)
+
+
+def visible(
+    first: np.ndarray, second: np.ndarray, mask: ArrayLike | None = None
+) -> np.ndarray | None:
+    """Where `mask` holds and both images are at least half opaque; None if that is everywhere."""
+    known = None if mask is None else np.asarray(mask).astype(bool, copy=False)
+    if known is not None and known.shape != first.shape[:2]:
+        raise ValueError(f"mask must be {first.shape[:2]}, like the images, not {known.shape}")
+    for image in (first, second):
+        if (opacity := alpha(image)) is not None:
+            opaque = opacity >= white_level(image.dtype) / 2
+            known = opaque if known is None else known & opaque
+    return known
+
+
 def grey8(image: np.ndarray) -> np.ndarray:
     """Luma as a contiguous uint8 array."""
+    image = flatten(image)
     if image.dtype != np.uint8:
         image = from_unit(to_unit(image))
     image = np.ascontiguousarray(image)
@@ -106,4 +142,4 @@ def shrink(image: np.ndarray, longest: float) -> np.ndarray:
     size = [max(1, round(side * factor)) for side in image.shape[1::-1]]
     if image.dtype.kind == "f":
         image = image.astype(np.float32, copy=False)
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    return resample(lambda array: cv2.resize(array, size, interpolation=cv2.INTER_AREA), image)

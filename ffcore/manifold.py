@@ -1,6 +1,7 @@
 """A manifold of images from one example: the memo's thesis (sections 1, 3.1.1 and 4.3)."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 import cv2
 import numpy as np
@@ -45,7 +46,8 @@ class Sampler:
             # Mixing the modes first makes one dense flow, not one for each.
             steps = rng.normal(0, self.move, len(self.motion)) * np.sqrt(self.motion.variances)
             mixed = FlowBasis(self.motion.synthesise(steps)[None], np.ones(1), self.motion.mean, 1)
-            moved = warp(images.to_unit(array), motion_tangents(mixed, array.shape)[0])
+            flow = motion_tangents(mixed, array.shape)[0]
+            moved = images.resample(partial(warp, flow=flow), images.to_unit(array))
             array = images.from_unit(moved, array.dtype)
         if self.relight:
             basis = checked_basis(self.colour, None)
@@ -116,7 +118,7 @@ class Manifold:
         if nearest.shape[:2] != self._original.shape[:2]:  # make the same change at full size
             motions, lights = np.split(coefficients, [len(self.flows)])
             flow = _resized(np.tensordot(motions, self.flows, 1), self._original.shape)
-            moved = warp(images.to_unit(images.rgb(self._original)), flow)
+            moved = warp(images.to_unit(images.rgb(images.flatten(self._original))), flow)
             light = ColourFlow.from_vectors(np.tensordot(lights, self._lights, 1))
             nearest = light.apply(moved)[..., : nearest.shape[2]]
         return (nearest if nearest.shape[2] == 3 else nearest[..., 0]).clip(0, 1), distance
@@ -126,22 +128,25 @@ class Manifold:
     ) -> tuple[np.ndarray, np.ndarray, float]:
         """At the working size: the nearest image, its coefficients and its distance."""
         images.check_aligned(self._original, array := images.as_image(image))
-        goal = _planes(array)
+        goal, known = _planes(array), images.visible(*[images.shrink(array, _LONGEST)] * 2)
         count, shape = len(self.flows), np.broadcast_shapes(self.example.shape, goal.shape)
         moved, goal = np.broadcast_to(self.example, shape), np.broadcast_to(goal, shape)
         example, coefficients = moved.copy(), np.zeros(count + len(self._lights))
-        price = noise**2 * goal.size / 64
+        use = slice(None) if known is None else np.repeat(known.ravel(), shape[2])
+        if not (size := goal.ravel()[use].size):
+            raise ValueError("no pixel is known: the image is transparent")
+        price = noise**2 * size / 64
         for step in range(steps if count else 1):
             if step:
                 flow = np.tensordot(coefficients[:count], self.flows, 1)
                 moved = warp(example, flow).reshape(shape)
             design = self._tangents(moved, coefficients[count:])
             base = moved.ravel() - design[:, :count] @ coefficients[:count]
-            normal = design.T @ design + price * np.eye(len(coefficients))
-            coefficients = np.linalg.solve(normal, design.T @ (goal.ravel() - base))
+            normal = design[use].T @ design[use] + price * np.eye(len(coefficients))
+            coefficients = np.linalg.solve(normal, design[use].T @ (goal.ravel() - base)[use])
         nearest = (base + design @ coefficients).reshape(shape)
-        cost = ((goal - nearest) ** 2).sum() + price * coefficients @ coefficients
-        return nearest, coefficients, float(np.sqrt(cost / goal.size))
+        cost = ((goal - nearest).ravel()[use] ** 2).sum() + price * coefficients @ coefficients
+        return nearest, coefficients, float(np.sqrt(cost / size))
 
     def _tangents(self, moved: np.ndarray, light: np.ndarray) -> np.ndarray:
         """How each motion, then each eigenflow, changes the moved and relit example's values."""
@@ -158,7 +163,7 @@ class Manifold:
 
 def _planes(image: np.ndarray) -> np.ndarray:
     """`(h, w, 1)` or `(h, w, 3)` floats, at the working size."""
-    return images.to_unit(np.atleast_3d(images.shrink(image, _LONGEST))[..., :3])
+    return images.to_unit(np.atleast_3d(images.flatten(images.shrink(image, _LONGEST))))
 
 
 def _resized(flow: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

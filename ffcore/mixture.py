@@ -26,7 +26,13 @@ def fit_layer(
 
 
 def find_layers(
-    effects: np.ndarray, changes: np.ndarray, *, noise: float, at_least: int = 1, seed: int = 0
+    effects: np.ndarray,
+    changes: np.ndarray,
+    *,
+    noise: float,
+    at_least: int = 1,
+    seed: int = 0,
+    mask: np.ndarray | None = None,
 ) -> np.ndarray:
     """The `(layers, K)` coefficients of a mixture, by greedy proposals and then EM.
 
@@ -37,9 +43,11 @@ def find_layers(
         effects: `(H, W, D, K)`, how each of K modes changes each pixel's feature.
         changes: `(H, W, D)`, as observed.
         noise: the error that a right layer may leave.
+        mask: `(H, W)`, True where the change is known.
     """
     rng, (height, width) = np.random.default_rng(seed), changes.shape[:2]
-    y, x = np.divmod(rng.permutation(height * width)[:_SAMPLE], width)
+    order = rng.permutation(height * width)
+    y, x = np.divmod((order if mask is None else order[mask.ravel()[order]])[:_SAMPLE], width)
     modes, seen = effects[y, x].astype(float), changes[y, x].astype(float)
 
     def closeness(coefficients: np.ndarray, tolerance: float = noise) -> np.ndarray:

@@ -2,8 +2,6 @@
 
 import os
 import uuid
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +12,7 @@ from numpy.typing import ArrayLike
 PathLike = str | os.PathLike[str]
 
 FORMAT_VERSION = 1
+MAX_BYTES = 2**32  # of a saved model, unpacked
 
 
 @contextmanager
@@ -41,11 +40,17 @@ def load_model(path: PathLike, kind: str) -> Iterator[Mapping[str, np.ndarray]]:
     """Yield the arrays of a saved model. Any damage found within the block names the file."""
     with Path(path).open("rb") as file:
         try:
-            arrays = np.lib.npyio.NpzFile(file, allow_pickle=False)
-            if (version := int(arrays["format_version"])) > FORMAT_VERSION:
+            archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
+            if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_BYTES:
+                raise ValueError(f"it unpacks to more than the limit of {MAX_BYTES:,} bytes")
+            if (version := int(archive["format_version"])) > FORMAT_VERSION:
                 raise ValueError(f"its format version {version} needs a newer ffcore")
-            if str(arrays["kind"]) != kind:
-                raise ValueError(f"it holds a {arrays['kind']}")
+            if str(archive["kind"]) != kind:
+                raise ValueError(f"it holds a {archive['kind']}")
+            arrays = {name: archive[name] for name in archive if name != "kind"}
+            for name, array in arrays.items():
+                if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
+                    raise ValueError(f"its {name} is not all finite numbers")
             yield arrays
-        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        except Exception as error:  # damage can trip zipfile, zlib or NumPy in almost any way
             raise ValueError(f"cannot load {path} as a {kind}: {error}") from error

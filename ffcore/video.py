@@ -1,6 +1,7 @@
 """Video files and folders of frames, read and written one frame at a time."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import overload
@@ -66,20 +67,24 @@ class Video:
         self, container: av.container.InputContainer
     ) -> Iterator[av.VideoFrame | av.Packet]:
         """The decoded pictures and the undecoded sound, in the file's order."""
-        stream, count = container.streams.video[0], 0
+        stream, count, end, cut = container.streams.video[0], 0, 0.0, False
         stream.thread_type = "AUTO"
         try:
-            for packet in container.demux(stream, *container.streams.audio):
+            for packet in container.demux():
+                if packet.pts is not None and packet.time_base is not None:
+                    end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+                cut = packet.is_corrupt if packet.size else cut
                 if packet.stream is stream:
                     count += packet.size > 0
                     yield from stream.decode(packet)
-                elif packet.dts is not None:
+                elif packet.stream.type == "audio" and packet.dts is not None:
                     yield packet
         except av.FFmpegError as error:
             raise ValueError(f"{self.path} is damaged or truncated at frame {count}") from error
-        # An AVI's count includes dropped frames, so only an index that points past the end tells.
-        size = self.path.stat().st_size
-        if any(entry.pos + entry.size > size for entry in stream.index_entries):
+        # Frame counts include dropped frames, and only Matroska's duration is never a guess.
+        size, promised = self.path.stat().st_size, (container.duration or 0) / av.time_base
+        cut |= "matroska" in container.format.name and end < promised - 0.15
+        if cut or any(entry.pos + entry.size > size for entry in stream.index_entries):
             raise ValueError(f"{self.path} is truncated after {count} frames")
 
 
@@ -90,18 +95,29 @@ def _upright(frame: av.VideoFrame) -> np.ndarray:
 
 
 def read_video(path: PathLike) -> Video | FrameFolder:
-    """The RGB frames of a video file, or of a folder of images in numeric order, read lazily."""
+    """The RGB frames of a video file, or of a folder of images in numeric order, read lazily.
+
+    If most images in a folder differ in name only by a number, any one whose name fits no other's,
+    such as a thumbnail, is left out.
+    """
     source = Path(path).resolve(strict=True)
     if not source.is_dir():
         return Video(source)
     paths = [
         file
         for file in source.iterdir()
-        if file.suffix.lower() in _FRAME_SUFFIXES and not file.name.startswith(".")
+        if file.suffix.lower() in _FRAME_SUFFIXES and file.name[0] != "." and file.is_file()
     ]
     if not paths:
         raise ValueError(f"{path} holds no images ({', '.join(sorted(_FRAME_SUFFIXES))})")
+    families = Counter(map(_family, paths))
+    if max(families.values()) > max(len(paths) / 2, 2):
+        paths = [file for file in paths if families[_family(file)] > 1]
     return FrameFolder(sorted(paths, key=_numeric_order))
+
+
+def _family(path: Path) -> str:
+    return re.sub(r"\d+", "0", path.stem.casefold())
 
 
 def _numeric_order(path: Path) -> tuple[str, str]:

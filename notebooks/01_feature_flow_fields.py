@@ -44,8 +44,8 @@ target = source + swirl(source) + rng.normal(0, 0.02, source.shape)
 # The arrows have gaps between them, and noise makes neighbours disagree. Equation 3 mends both
 # with an average that favours near observations:
 #
-# $$\Phi(\mathbf f^*) = \frac{\sum_k w_k \, \mathbf d_k}{\sum_k w_k}, \qquad
-# w_k = e^{-\lVert \mathbf f(p_1^k) - \mathbf f^* \rVert^2 / 2\sigma^2}.$$
+# $$\Phi(\mathbf f^\ast) = \frac{\sum_k w_k \, \mathbf d_k}{\sum_k w_k}, \qquad
+# w_k = e^{-\lVert \mathbf f(p_1^k) - \mathbf f^\ast \rVert^2 / 2\sigma^2}.$$
 #
 # In NumPy it is four lines. Subtracting the least distance changes no ratio, and keeps the
 # weights from all rounding to zero far from the data.

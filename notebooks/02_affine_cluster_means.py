@@ -139,13 +139,12 @@ modes["dis"].basis.save(plots.output_path("local/motion_modes.npz"))
 import cv2
 
 cat = scenes.photo("chelsea")
-pixels = np.dstack(np.indices(cat.shape[:2])[::-1])
 
 
 def explore(mode=0, amount=20):
     field = modes["dis"].components[mode]
     field = cv2.resize(field / np.abs(field).max(), cat.shape[1::-1])
-    moved = cv2.remap(cat, (pixels - amount * field).astype(np.float32), None, cv2.INTER_LINEAR)
+    moved = motion.warp(cat, -amount * field)
     fig, panels = plots.figure(1, 2, height=3.6, data="a real photo, moved by a learned flow")
     plots.arrows(panels[0], field, f"principal flow {mode}", across=12)
     plots.picture(panels[1], moved, f"applied by {amount} pixels")

@@ -171,6 +171,8 @@ if clip:
 # - Panels g and h, and the test with few pixels, are ours.
 #
 # ## Try it
+#
+# How many known pixels does each model need?
 
 
 # %%

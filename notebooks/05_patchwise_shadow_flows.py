@@ -151,6 +151,8 @@ plots.show(fig)
 # - Photos above 640 pixels are shrunk here, to keep the slider quick. The functions take any size.
 #
 # ## Try it
+#
+# Trade the size of a patch against the number of eigenflows in each.
 
 # %%
 small_dark, small_light = (ffcore.images.shrink(image, 320) for image in (dark, light))

@@ -72,8 +72,8 @@ emd = solve(clean, lines, position=0, orientation=0, select=False)
 # The bin's tangent is a mixture too, with weights $\beta_i - \alpha_i$. The anchors therefore say
 # how it turns, and the flow across orientation bins must agree. With $n_k$ the bin's normal:
 #
-# $$\mathrm{AffCon}_\theta = \Big\lvert n_k \cdot \sum_i (\beta_i - \alpha_i) E_{k_i}
-# - \sum_l F_{kl} (\theta_l - \theta_k) \Big\rvert.$$
+# $$\mathrm{AffCon}_\theta = \Big\lvert n_k \cdot \sum_i (\beta_i - \alpha_i) E_{k_i} -
+# \sum_l F_{kl} (\theta_l - \theta_k) \Big\rvert.$$
 #
 # Both are linear in $F$ inside an absolute value, so this is still a linear programme. The titles
 # give the mean distance from the true landing place, as a share of the box's diagonal.
@@ -96,8 +96,8 @@ plots.show(fig)
 # pick only whole contours. With $x_c \in [0, 1]$ for each contour, and $H$ holding their
 # histograms as columns, the mass that arrives must equal the mass that is selected:
 #
-# $$\min_{F,\,x}\; \mathrm{GD}(F) + \lambda \sum_k \mathrm{AffCon}(F, k)
-# + \gamma \lVert F^\top h - H x \rVert_1, \qquad F\mathbf 1 = \mathbf 1,\; F \ge 0.$$
+# $$\min_{F,\,x}\; \mathrm{GD}(F) + \lambda \sum_k \mathrm{AffCon}(F, k) +
+# \gamma \lVert F^\top h - H x \rVert_1, \qquad F\mathbf 1 = \mathbf 1,\; F \ge 0.$$
 #
 # The second variant selects *segments*. A border counts for the region on its right and against
 # the one on its left, so it cancels when both are chosen, and only the outer boundary is left.

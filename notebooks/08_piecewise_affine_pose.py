@@ -112,6 +112,11 @@ assert means["learned start, piecewise flow"] < 0.9 * means["mean pose"]
 # each joint half of the way that the flow suggests, which did best in cross-validation.
 #
 # ## Try it
+#
+# How far off may the start be, and does a longer reach help?
+
+# %%
+explore(knock=9, reach=12)
 
 # %% tags=["nbval-ignore-output"]
 plots.slider(explore, knock=(0, 15, 1), reach=(2, 16, 1))

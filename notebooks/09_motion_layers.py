@@ -20,9 +20,9 @@ from ffcore.colour.eigenflows import mode_effects
 if bool(first) != bool(second):
     raise ValueError("set both first and second")
 scene = scenes.moving_layers(3, seed=20)
-frames = (
-    [ffcore.read_image(path) for path in (first, second)] if first else [scene.first, scene.second]
-)
+frames = [scene.first, scene.second]
+if first:
+    frames = [ffcore.images.shrink(ffcore.read_image(path), 640) for path in (first, second)]
 RENDERED = "rendered (real textures, moved as three layers)"
 data = "real (your frames)" if first else RENDERED
 

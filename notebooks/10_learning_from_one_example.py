@@ -129,17 +129,9 @@ for place, results, task in (
     shades = [plots.OURS if "modes" in name else plots.QUIET for name in results]
     panel.barh(range(len(results)), means, xerr=margins, color=shades)
     panel.set_yticks([])
+    style = {"ha": "right", "va": "center", "fontsize": 8, "in_layout": False}
     for y, name in enumerate(results):
-        panel.text(
-            -0.02,
-            y,
-            name,
-            ha="right",
-            va="center",
-            fontsize=8,
-            transform=panel.get_yaxis_transform(),
-            in_layout=False,
-        )
+        panel.text(-0.02, y, name, transform=panel.get_yaxis_transform(), **style)
     panel.invert_yaxis()
     panel.set_xlim(left=0)
     panel.set_xlabel(f"one-shot error on {task}, %")
@@ -153,6 +145,8 @@ plots.show(fig, "one_example.png")
 # `docs/results.md` repeats the crops under real light.
 #
 # ## Try it
+#
+# How far can the example be moved and relit before it stops looking like a photo?
 
 
 # %%

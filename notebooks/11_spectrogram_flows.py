@@ -104,6 +104,11 @@ assert n_voices != 40 or explained.min() > 0.85
 # example, and dynamic time warping does better. So far, the answer to the memo is no.
 #
 # ## Try it
+#
+# A change of pitch alone moves the harmonics, and leaves the envelope where it was.
+
+# %%
+explore(pitch=-0.3, formants=0, tempo=0)
 
 # %% tags=["nbval-ignore-output"]
 plots.slider(

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 import ffcore
-from ffcore import colour, datasets, scenes
+from ffcore import colour, datasets, images, scenes
 from ffcore.colour import ColourFlow, posterior, rms_error
 
 SOURCE = scenes.photo("astronaut", longest=160)
@@ -55,7 +56,10 @@ def test_the_posterior_is_that_of_the_full_gaussian_model(monkeypatch):
     prior = np.diag(np.repeat(size[4:], [4, 9]))
     pull = np.linalg.solve(design @ prior @ design.T + smooth + noise, changes.ravel())
     assert np.allclose(coefficients, prior @ design.T @ pull)
-    assert np.allclose(correction[tuple(index.T)].ravel(), smooth @ pull, atol=1e-6)
+    shared = smooth - posterior._NUGGET * np.kron(
+        np.eye(12), smooth[:3, :3] / residual.kernel[0, 0]
+    )
+    assert np.allclose(correction[tuple(index.T)].ravel(), shared @ pull, atol=1e-6)
 
 
 @pytest.mark.parametrize(("count", "limit"), [(1, 25), (8, 6), (5000, 1.3)])
@@ -139,3 +143,21 @@ def test_nine_eigenflows_beat_the_linear_map_on_real_exposures():
                     errors.append([rms_error(fit.apply(a), b) for fit in fits])
     ours, linear = np.mean(errors, axis=0)
     assert ours <= 0.6 * linear
+
+
+@pytest.mark.parametrize("kind", ["grey", "palette", "dark"])
+@pytest.mark.parametrize(
+    ("edit", "limit"),
+    [
+        (lambda x: x ** [0.8, 1, 1.3], 0.5),
+        (lambda x: 1.6 * x, 0.5),
+        (lambda x: (15 * x).round() / 15, 5.5),
+    ],
+    ids=["tinted", "brighter", "posterised"],
+)
+def test_an_image_of_few_colours_edited_without_noise(kind, edit, limit):
+    photo = scenes.photo("astronaut", longest=200)
+    palette = np.array(Image.fromarray(photo).quantize(256).convert("RGB"))
+    source = {"grey": photo[..., 1], "palette": palette, "dark": photo // 10}[kind]
+    target = images.from_unit(edit(images.rgb(source) / 255))
+    assert rms_error(colour.match(source, target).apply(source), target) < limit

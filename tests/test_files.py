@@ -7,11 +7,10 @@ import pyvips
 from PIL import Image, ImageOps
 
 import ffcore
-from ffcore import scenes, shape
+from ffcore import scenes
 from ffcore.colour import rms_error
 
 PHOTO = scenes.photo("chelsea", longest=101)
-RABBIT = scenes.rabbit()
 
 
 @pytest.mark.parametrize("suffix", [".png", ".TIF"])
@@ -69,25 +68,24 @@ def test_an_unknown_format_writes_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(
-    ("paper", "ink"),
-    [
-        (255, 0),
-        (0, 255),
-        ((250, 245, 230), (40, 60, 200)),
-        ((0, 0, 0, 0), (0, 0, 0, 255)),
-        ((255, 255, 255, 0), (255, 255, 255, 255)),
-        ((255, 255, 255, 255), (150, 150, 150, 255)),
-    ],
-)
-def test_any_ink_on_any_paper(tmp_path, paper, ink):
-    ffcore.write_image(
-        tmp_path / "sketch.png", np.array([paper, ink], np.uint8)[RABBIT.astype(int)]
+@pytest.mark.parametrize("suffix", [".jpg", ".tif"])
+def test_cmyk_with_no_profile(tmp_path, suffix):
+    options = {"quality": 98} if suffix == ".jpg" else {}
+    Image.fromarray(PHOTO).convert("CMYK").save(path := tmp_path / f"print{suffix}", **options)
+    assert rms_error(ffcore.read_image(path), PHOTO) < 1
+
+
+def test_sixteen_bit_grey_and_a_palettes_transparency(tmp_path):
+    deep = PHOTO[..., 0].astype(np.uint16) * 251
+    Image.fromarray(deep).save(tmp_path / "grey.png")
+    assert np.array_equal(ffcore.read_image(tmp_path / "grey.png"), deep)
+    (palette := Image.fromarray(PHOTO).convert("P")).save(tmp_path / "p.png", transparency=60)
+    assert np.array_equal(
+        ffcore.read_image(tmp_path / "p.png")[..., 3] == 0, np.array(palette) == 60
     )
-    assert np.array_equal(shape.read_drawing(tmp_path / "sketch.png"), RABBIT)
 
 
-def test_a_blank_drawing_is_refused(tmp_path):
-    ffcore.write_image(tmp_path / "blank.png", np.full((9, 9), 250, np.uint8))
-    with pytest.raises(ValueError, match="empty"):
-        shape.read_drawing(tmp_path / "blank.png")
+def test_a_file_that_changes_is_read_afresh(tmp_path):
+    for image in (PHOTO, ~PHOTO):
+        ffcore.write_image(tmp_path / "same.png", image)
+        assert np.array_equal(ffcore.read_image(tmp_path / "same.png"), image)

@@ -45,3 +45,11 @@ def test_nbval_fails_when_a_result_changes(tmp_path):
         run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         statuses.append((run.returncode, "mismatch" in run.stdout))
     assert statuses == [(0, False), (1, True)]
+
+
+@pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.stem)
+def test_a_static_picture_comes_just_before_its_sliders(source):
+    cells = nbformat.read(source.with_suffix(".ipynb"), as_version=4).cells
+    *_, before, last = (cell for cell in cells if cell.cell_type == "code")
+    assert last.source.startswith("plots.slider(")
+    assert any(kind.startswith("image/") for out in before.outputs for kind in out.get("data", {}))

@@ -48,11 +48,12 @@ def test_a_phones_rotation_and_variable_rate(tmp_path, turn):
         assert len(errors) == 5 and max(errors) < 3
 
 
+@pytest.mark.parametrize("suffix", ["mp4", "mov", "mkv"])
 @pytest.mark.parametrize("share", [0.01, 0.6, 0.95])
-def test_a_truncated_file_is_refused(tmp_path, share):
-    path = film(tmp_path / "cut.mp4", range(0, 2000, 40))
+def test_a_truncated_file_is_refused(tmp_path, share, suffix):
+    path = film(tmp_path / f"cut.{suffix}", range(0, 8000, 40))
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
-    with pytest.raises(ValueError, match=r"cut\.mp4.*truncated"):
+    with pytest.raises(ValueError, match=r"cut\.m.*truncated"):
         list(ffcore.read_video(path))
 
 
@@ -61,6 +62,8 @@ def test_a_folder_is_read_in_numeric_order_without_strays(tmp_path):
         ffcore.write_image(tmp_path / f"shot{number}.PNG", frame(number))
     for stray in ("Thumbs.db", "notes.txt", "._shot1.PNG"):
         (tmp_path / stray).write_text("x")
+    ffcore.write_image(tmp_path / "thumbnail_64.jpg", frame(0, 64))
+    (tmp_path / "old.png").mkdir()
     assert np.array_equal(list(ffcore.read_video(tmp_path)), [frame(n) for n in range(12)])
 
 
@@ -94,3 +97,9 @@ def test_grading_holds_few_frames_and_fails_cleanly(tmp_path):
 
 def test_a_real_clip_that_claims_one_frame_too_many():
     assert sum(1 for _ in ffcore.read_video(datasets.real_data("video/box.mp4"))) == 455
+
+
+def test_a_folder_of_photos_with_unlike_names_is_read_whole(tmp_path):
+    for name in ("dawn", "noon", "dusk", "lamp1", "lamp2"):
+        ffcore.write_image(tmp_path / f"{name}.png", frame(0))
+    assert len(ffcore.read_video(tmp_path)) == 5

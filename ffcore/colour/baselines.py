@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ffcore import images
-from ffcore.colour.pairs import known_pixels, visible
+from ffcore.colour.pairs import known_pixels
 
 MODELS = ("grey world", "diagonal", "linear", "polynomial")
 
@@ -58,7 +58,7 @@ def patchwise_linear(
     """The source, matched to the target by a separate 3 x 3 matrix in every patch."""
     first, second = images.as_image(source, "source"), images.as_image(target, "target")
     images.check_aligned(first, second)
-    known = visible(first, second, mask)
+    known = images.visible(first, second, mask)
     known = np.ones(first.shape[:2], bool) if known is None else known
     result = np.array(images.rgb(first))
     for top, left in product(range(0, len(first), patch), range(0, first.shape[1], patch)):

@@ -5,7 +5,6 @@ from numpy.typing import ArrayLike
 
 from ffcore import images
 from ffcore.colour.eigenflows import checked_basis, mode_effects
-from ffcore.colour.pairs import visible
 
 WORKING_SIZE = 160
 _PATCH = 12
@@ -26,7 +25,7 @@ def scene_distance(first: ArrayLike, second: ArrayLike, *, n_modes: int = 3) -> 
     images.check_aligned(a, b)
     a, b = (images.shrink(image, 4 * WORKING_SIZE) for image in (a, b))
     a, b = (images.shrink(images.to_unit(image), WORKING_SIZE) for image in (a, b))
-    known = visible(a, b, None)
+    known = images.visible(a, b)
     weights = _patches(np.ones(a.shape[:2]) if known is None else known)
     a, b = _patches(images.rgb(a)), _patches(images.rgb(b))
     (left_a, detail_a), (left_b, detail_b) = (

@@ -14,6 +14,7 @@ from ffcore.compute import spread
 
 SIGMA = 4 / 255
 N_MODES = 64
+MAX_PAIRS = 100_000
 _PIXELS = 20_000  # of each frame, on an even grid
 
 
@@ -33,8 +34,8 @@ def learn_eigenflows(
     Args:
         frames: aligned pictures of one still, colourful scene under changing light.
     """
-    if n_pairs < 1:
-        raise ValueError(f"n_pairs must be at least 1, not {n_pairs}")
+    if not 1 <= n_pairs <= MAX_PAIRS:
+        raise ValueError(f"n_pairs must be 1 to {MAX_PAIRS:,}, not {n_pairs}")
     rng = np.random.default_rng(seed)
     kept = _reservoir(frames, max(2 * n_pairs, 2000), rng)
     if len(kept) < 2:

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from ffcore import images
 from ffcore.basis import FlowBasis
 from ffcore.colour.eigenflows import checked_basis, mode_effects, packed
-from ffcore.colour.pairs import visible
 from ffcore.colour.patches import POWERS, Axis, Layout, colours_in, fit
 from ffcore.compute import in_threads, one_blas_thread
 
@@ -95,7 +94,7 @@ def match_locally(
         raise ValueError(f"layout must be smooth, patches, linear or quadratic, not {layout!r}")
     if patch < 1 or first.shape[0] * first.shape[1] > MAX_PATCHES * patch**2:
         raise ValueError(f"patch must be positive, and give at most {MAX_PATCHES:,} patches")
-    known = visible(first, second, mask)
+    known = images.visible(first, second, mask)
     if known is not None and not known.any():
         raise ValueError("no pixel is known: the mask is empty, or the images are transparent")
     modes = packed(basis.components[:n_modes])

@@ -22,7 +22,7 @@ def known_pixels(
     """
     first, second = images.as_array(source, "source"), images.as_array(target, "target")
     images.check_aligned(first, second)
-    known = visible(first, second, mask)
+    known = images.visible(first, second, mask)
     index = None if known is None else np.flatnonzero(known)
     count = first.shape[0] * first.shape[1] if index is None else len(index)
     if not count:
@@ -38,18 +38,6 @@ def known_pixels(
     images.check_values(first if limit and mask is None else before, "source")
     images.check_values(second if limit and mask is None else after, "target")
     return before, after
-
-
-def visible(first: np.ndarray, second: np.ndarray, mask: ArrayLike | None) -> np.ndarray | None:
-    """Where `mask` holds and both images are opaque; None if that is everywhere."""
-    known = None if mask is None else np.asarray(mask).astype(bool, copy=False)
-    if known is not None and known.shape != first.shape[:2]:
-        raise ValueError(f"mask must be {first.shape[:2]}, like the images, not {known.shape}")
-    for image in (first, second):
-        if (opacity := images.alpha(image)) is not None:
-            opaque = opacity >= images.white_level(image.dtype) / 2
-            known = opaque if known is None else known & opaque
-    return known
 
 
 def rms_error(first: ArrayLike, second: ArrayLike, mask: ArrayLike | None = None) -> float:

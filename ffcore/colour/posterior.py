@@ -24,6 +24,9 @@ GROUPS = 300  # pixels are pooled in at most this many groups of like colour
 # The residual's covariance: (width, variance) of bumps over the cube, and along each channel.
 _BUMPS = (0.5, 1.0), (0.2, 0.3), (0.05, 0.5)
 _CURVE_WIDTH, _CURVE_VARIANCE = 0.05, 0.2
+# And the variance of what is each group's own. In an edited grey or palette image, all of a group's
+# pixels share one rounding error, and a smooth flow that tried to follow it would swing wildly.
+_NUGGET = 0.002
 
 # The six sizes: noise and then residual, each in brightness and in colour; then the scales of the
 # eigenflows and of the LINEAR modes after them. Each has a log-normal prior, and is searched in
@@ -197,6 +200,7 @@ class Residual:
         self.kernel = _CURVE_VARIANCE * sum(_bell(gap, _CURVE_WIDTH) for gap in gaps)
         for width, variance in _BUMPS:
             self.kernel += variance * _bell(sum(gaps), width)
+        self.kernel += _NUGGET * np.eye(len(colours))
 
     def on_grid(self, weights: np.ndarray) -> np.ndarray:
         """`covariance(node, colours) @ weights` at every node, one axis at a time."""

@@ -1,5 +1,7 @@
 """Finding a shadow by clustering local flow coefficients, as the memo's figure 4 hopes."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
@@ -7,7 +9,6 @@ from skimage.filters import threshold_otsu
 
 from ffcore import images
 from ffcore.colour.eigenflows import default_basis, mode_effects
-from ffcore.colour.pairs import visible
 
 WORKING_SIZE = 400
 _LIGHT_MODES, _SHADOW_MODES = 9, 6
@@ -37,12 +38,8 @@ def shadow_depth(shadowed: ArrayLike, lit: ArrayLike) -> np.ndarray:
     images.check_aligned(dark, light)
     pair = _Pair(images.shrink(dark, WORKING_SIZE), images.shrink(light, WORKING_SIZE))
     trials = [pair.refine(start) for start in pair.first_guesses()]
-    trials.append(
-        (
-            _MUST_SAVE * pair.misfit(pair.unshadowed(pair.sample(pair.known), 6)),
-            np.zeros(pair.shape),
-        )
-    )
+    without = pair.misfit(pair.unshadowed(pair.sample(pair.known), 6))
+    trials.append((_MUST_SAVE * without, np.zeros(pair.shape)))
     depth = min(trials, key=lambda trial: trial[0])[1]
     return cv2.resize(depth.astype(np.float32), dark.shape[1::-1], interpolation=cv2.INTER_LINEAR)
 
@@ -51,12 +48,13 @@ class _Pair:
     """Two small images as `(N, 3)` colours, and the steps of the clustering."""
 
     def __init__(self, dark: np.ndarray, light: np.ndarray) -> None:
-        self.shape, known = dark.shape[:2], visible(dark, light, None)
+        self.shape, known = dark.shape[:2], images.visible(dark, light)
         self.known = np.ones(self.shape, bool).ravel() if known is None else known.ravel()
+        if not self.known.any():
+            raise ValueError("no pixel is known: the images are transparent")
+        blur = partial(cv2.GaussianBlur, ksize=(0, 0), sigmaX=0.7)
         self.dark, self.light = (
-            cv2.GaussianBlur(images.to_unit(images.rgb(image)), (0, 0), 0.7)
-            .clip(0, 1)
-            .reshape(-1, 3)
+            images.rgb(images.resample(blur, images.to_unit(image))).clip(0, 1).reshape(-1, 3)
             for image in (dark, light)
         )
         y, x = (np.indices(self.shape) / np.reshape(self.shape, (2, 1, 1)) * 2 - 1).reshape(2, -1)
@@ -113,7 +111,7 @@ class _Pair:
         for terms in (1, 3):
             expected = self.unshadowed(everywhere, terms)
             brightness = np.log(self.coefficient(self.dark, expected).clip(0.05))
-            guesses.append(brightness < threshold_otsu(brightness))
+            guesses.append(brightness < threshold_otsu(brightness[self.known]))
         return guesses
 
     def refine(self, shadow: np.ndarray) -> tuple[float, np.ndarray]:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ffcore import images, mixture
 from ffcore.basis import FlowBasis
 from ffcore.motion.modes import default_modes, dense_modes
-from ffcore.motion.optical import optical_flow, warp
+from ffcore.motion.optical import measurable, optical_flow, warp
 
 WORKING_SIZE = 640
 _NOISE = 0.35  # pixels of error in optical flow, where motion is slow
@@ -59,22 +59,24 @@ def split_layers(
         raise ValueError(f"n_layers must be 1 to {mixture.MAX_LAYERS}, not {n_layers}")
     full, other = images.as_image(first, "first"), images.as_image(second, "second")
     images.check_aligned(full, other)
-    a, b = (
-        images.to_unit(images.rgb(images.shrink(image, WORKING_SIZE))) for image in (full, other)
-    )
-    observed = optical_flow(a, b)
+    small = [images.shrink(image, WORKING_SIZE) for image in (full, other)]
+    a, b = (images.to_unit(images.rgb(images.flatten(image))) for image in small)
+    observed, known = optical_flow(a, b), measurable(*small)
+    if not (known := np.ones(a.shape[:2], bool) if known is None else known).any():
+        raise ValueError("no motion can be measured: the frames are transparent")
     modes = dense_modes(default_modes() if basis is None else basis, a.shape)
     effects = np.ascontiguousarray(np.moveaxis(modes, 0, -1))
-    noise = _NOISE * max(1, float(np.median(np.linalg.norm(observed, axis=2))) / 6)
-    layers = mixture.find_layers(effects, observed, noise=noise, at_least=n_layers or 1)
+    noise = _NOISE * max(1, float(np.median(np.linalg.norm(observed, axis=2)[known])) / 6)
+    layers = mixture.find_layers(effects, observed, noise=noise, at_least=n_layers or 1, mask=known)
 
     while True:
         flows = np.tensordot(layers.astype(np.float32), modes, 1)
         misses = np.array(
             [cv2.GaussianBlur(np.abs(warp(b, f) - a).mean(axis=2), (0, 0), 0.6) for f in flows]
         )
-        misses /= max(2 * np.median(misses.min(axis=0)), 2 / 255)
+        misses /= max(2 * np.median(misses.min(axis=0)[known]), 2 / 255)
         strays = np.einsum("kyxd,kyxd->kyx", flows - observed, flows - observed) / noise**2
+        misses, strays = misses * known, strays * known
         labels = mixture.assign(misses.clip(0, _GROSS) + 0.2 * np.log1p(strays)).argmax(axis=0)
         if len(layers) == (n_layers or 1):
             break
@@ -83,7 +85,9 @@ def split_layers(
         if gains.min() < _LEAST_GAIN and jump >= _LEAST_JUMP * noise:
             layers = np.delete(layers, gains.argmin(), axis=0)
         elif jump < _LEAST_JUMP * noise or n_layers is not None:
-            both = np.isin(labels, (kept, merged)) & (strays[[kept, merged]].min(axis=0) < 9)
+            both = (
+                known & np.isin(labels, (kept, merged)) & (strays[[kept, merged]].min(axis=0) < 9)
+            )
             layers[kept] = mixture.fit_layer(
                 effects[both], observed[both], np.ones(both.sum()), noise
             )

@@ -54,10 +54,7 @@ def video_flows(frames: Iterable[ArrayLike], *, method: Method = "dis") -> np.nd
 
     Pairs that span a cut are left out, and so are pairs in which nothing moves.
     """
-    small = (
-        images.grey8(images.shrink(images.as_image(frame, "a frame"), WORKING_SIZE))
-        for frame in frames
-    )
+    small = (images.shrink(images.as_image(frame, "a frame"), WORKING_SIZE) for frame in frames)
     flows = list(spread(partial(_pair_flow, method=method), pairwise(small)))
     if len(flows) < 2:
         raise ValueError("too few frames: learning modes takes at least 3")
@@ -119,13 +116,13 @@ def dense_modes(basis: FlowBasis, shape: tuple[int, ...]) -> np.ndarray:
 
 def _pair_flow(pair: tuple[np.ndarray, np.ndarray], method: Method) -> np.ndarray | None:
     before, after = correspondences(*pair, method=method)
-    size = np.array(pair[0].shape[::-1])
+    size = np.array(pair[0].shape[1::-1])
     seen = ((after >= 0) & (after <= size - 1)).all(axis=1)
-    if seen.sum() < len(seen) / 2:
+    if seen.sum() < max(len(seen) / 2, 2):
         return None
     before, after = before[seen], after[seen]
     first, second = (
-        cv2.blur(frame, (5, 5))[tuple(np.rint(points).astype(int).T[::-1])].astype(float)
+        cv2.blur(images.grey8(frame), (5, 5))[tuple(np.rint(points).astype(int).T[::-1])] / 1.0
         for frame, points in zip(pair, (before, after), strict=True)
     )
     if min(first.std(), second.std()) < 1 or np.corrcoef(first, second)[0, 1] < _CUT:

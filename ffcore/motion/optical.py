@@ -13,6 +13,7 @@ from ffcore.field import FeatureFlow, grid_nodes
 Method = Literal["dis", "template"]
 
 SMALLEST_FRAME = 32
+MAX_RADIUS = 500
 _PART = 80_000  # pixels that one thread matches at a time
 
 
@@ -23,33 +24,49 @@ def optical_flow(first: ArrayLike, second: ArrayLike, *, method: Method = "dis")
         method: "dis" is OpenCV's dense inverse search. "template" is the memo's block matching,
             interpolated by equation 3; it sees shifts of up to 12 pixels.
     """
-    a, b = _grey_pair(first, second)
-    if method == "template":
-        before, after = match_blocks(a, b)
-        axes = [np.arange(side) for side in a.shape[::-1]]
-        flow = FeatureFlow.estimate(before, after, axes=axes, sigma=8)
-        return np.ascontiguousarray(flow.vectors.swapaxes(0, 1), dtype=np.float32)
-    if method != "dis":
-        raise ValueError(f'method must be "dis" or "template", not {method!r}')
-    search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-    search.setFinestScale(0)
-    return search.calc(a, b, None)  # type: ignore[call-overload]
+    a, b = _checked_pair(first, second)
+    if method == "dis":
+        return _inverse_search(a, b, cv2.DISOPTICAL_FLOW_PRESET_MEDIUM, 0)
+    before, after = correspondences(a, b, method=method)
+    if not len(before):
+        raise ValueError("no block can be matched: the frames are transparent")
+    axes = [np.arange(side) for side in a.shape[1::-1]]
+    flow = FeatureFlow.estimate(before, after, axes=axes, sigma=8)
+    return np.ascontiguousarray(flow.vectors.swapaxes(0, 1), dtype=np.float32)
 
 
 def correspondences(
     first: ArrayLike, second: ArrayLike, *, method: Method = "dis"
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A quick, sparse flow: `(N, 2)` positions in the first frame, and in the second."""
-    a, b = _grey_pair(first, second)
+    """A quick, sparse flow: `(N, 2)` positions in the first frame, and in the second.
+
+    None starts on or beside a transparent pixel.
+    """
+    a, b = _checked_pair(first, second)
     if method == "template":
-        return match_blocks(a, b)
-    if method != "dis":
+        before, after = match_blocks(a, b)
+    elif method == "dis":
+        shifts = _inverse_search(a, b, cv2.DISOPTICAL_FLOW_PRESET_FAST, 1)[2::4, 2::4]
+        before = grid_nodes([np.arange(2.0, side, 4) for side in a.shape[1::-1]]).reshape(-1, 2)
+        after = before + shifts.swapaxes(0, 1).reshape(-1, 2)
+    else:
         raise ValueError(f'method must be "dis" or "template", not {method!r}')
-    search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-    search.setFinestScale(1)
-    shifts = search.calc(a, b, None)[2::4, 2::4].swapaxes(0, 1)  # type: ignore[call-overload]
-    before = grid_nodes([np.arange(2.0, side, 4) for side in a.shape[::-1]])
-    return before.reshape(-1, 2), (before + shifts).reshape(-1, 2)
+    if (known := measurable(a, b)) is None:
+        return before, after
+    kept = known[tuple(before.astype(int).T[::-1])]
+    return before[kept], after[kept]
+
+
+def measurable(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
+    """Where a block about the pixel is opaque in both frames; None if they have no alpha."""
+    known = images.visible(first, second)
+    return None if known is None else cv2.erode(known.view(np.uint8), np.ones((17, 17))) > 0
+
+
+def _inverse_search(first: np.ndarray, second: np.ndarray, preset: int, finest: int) -> np.ndarray:
+    search = cv2.DISOpticalFlow.create(preset)
+    search.setFinestScale(finest)
+    return search.calc(images.grey8(first), images.grey8(second), None)  # type: ignore[call-overload]
 
 
 def match_blocks(
@@ -63,10 +80,10 @@ def match_blocks(
             that stays inside the second frame.
         refine: go below a whole pixel, by a parabola through the best shift and its neighbours.
     """
-    a, b = _grey_pair(first, second)
-    if not 2 <= block <= min(*a.shape, 128) or radius < 1:
-        raise ValueError("block must be 2 to 128 and fit in the frame, and radius at least 1")
-    radius, lefts = min(radius, max(a.shape)), np.arange(a.shape[1] // block) * block
+    a, b = map(images.grey8, _checked_pair(first, second))
+    if not (2 <= block <= min(*a.shape, 128) and 1 <= radius <= MAX_RADIUS):
+        raise ValueError(f"block must be 2 to 128 and fit the frame, and radius 1 to {MAX_RADIUS}")
+    lefts = np.arange(a.shape[1] // block) * block
     parts = np.array_split(lefts, -(-a.size // _PART))
     shifts = np.concatenate(
         in_threads(lambda x: _best_shifts(a, b, x, block, radius, refine), parts)
@@ -76,18 +93,18 @@ def match_blocks(
 
 
 def warp(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
-    """A float32 image read at each pixel plus its flow: the second frame, pulled back."""
+    """An image read at each pixel plus its flow: the second frame, pulled back."""
     y, x = np.indices(flow.shape[:2], np.float32)
     dx, dy = np.moveaxis(flow.astype(np.float32), 2, 0)
     return cv2.remap(image, x + dx, y + dy, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
 
 
-def _grey_pair(first: ArrayLike, second: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+def _checked_pair(first: ArrayLike, second: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     a, b = images.as_image(first, "the first frame"), images.as_image(second, "the second frame")
     images.check_aligned(a, b)
     if min(a.shape[:2]) < SMALLEST_FRAME:
         raise ValueError(f"frames must be at least {SMALLEST_FRAME} pixels on each side")
-    return images.grey8(a), images.grey8(b)
+    return a, b
 
 
 @compiled

@@ -18,6 +18,11 @@ class Classifier:
     weights: np.ndarray
     bias: np.ndarray
 
+    def __post_init__(self) -> None:
+        expected = (*self.weights.shape, *self.scale.shape), self.scale.shape, (1,)
+        if (self.support.shape, self.centre.shape, self.bias.shape) != expected:
+            raise ValueError("the shapes of the classifier's arrays do not agree")
+
     @classmethod
     def train(
         cls,

@@ -49,8 +49,8 @@ class Detector:
     ) -> None:
         self.drawing = as_line_map(drawing, "drawing")
         self.mirror, self.rotations = mirror, [float(turn) for turn in rotations]
-        if not self.rotations or not np.isfinite(self.rotations).all():
-            raise ValueError("rotations must be one or more angles, in degrees")
+        if not (1 <= len(self.rotations) <= 360 and np.isfinite(self.rotations).all()):
+            raise ValueError("rotations must be 1 to 360 angles, in degrees")
         self.segments, self.aligned, self.settings = segments, aligned, settings or Settings()
         model, flips = Model.from_drawing(self.drawing), [1, -1] if mirror else [1]
         poses = [
@@ -118,10 +118,10 @@ class Detector:
             settings = Settings(*(saved[f"settings.{name}"].item() for name in Settings._fields))
             options = {name: saved[name].tolist() for name in _OPTIONS}
             self = cls(saved["drawing"], settings=settings, **options)
+            if len(saved["poses"]) != len(self.search.poses) or "svm.scale" in saved:  # fitted
+                self.classifier = Classifier(*(saved[f"svm.{f.name}"] for f in fields(Classifier)))
             centres = self.search.model.bins.points
             self.search = self.search.with_poses(
                 [Warp(p[:3], centres, p[3:]) for p in saved["poses"]]
             )
-            if "svm.bias" in saved:
-                self.classifier = Classifier(*(saved[f"svm.{f.name}"] for f in fields(Classifier)))
             return self

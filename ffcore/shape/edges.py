@@ -34,11 +34,8 @@ def edges_of(photo: ArrayLike, edges: ArrayLike | None) -> np.ndarray:
         lines = as_line_map(edges, "edges")
         images.check_aligned(image, lines)
         return lines
-    small = images.to_unit(images.shrink(image, WORKING_SIZE)).clip(0, 1)
-    colours = np.ascontiguousarray(images.rgb(small))
-    if (opacity := images.alpha(small)) is not None:
-        colours = 0.5 + (colours - 0.5) * opacity[..., None]
-    return _boundaries(cv2.cvtColor(colours, cv2.COLOR_RGB2Lab))
+    small = images.flatten(images.to_unit(images.shrink(image, WORKING_SIZE)).clip(0, 1))
+    return _boundaries(cv2.cvtColor(np.ascontiguousarray(images.rgb(small)), cv2.COLOR_RGB2Lab))
 
 
 def _blur(values: np.ndarray, sigma: float) -> np.ndarray:

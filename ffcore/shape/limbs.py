@@ -4,6 +4,7 @@ The programme only looks nearby, and a limb can be anywhere on a half circle. Th
 counterpart of the rigid case's candidates. All of it works in a square window about the person.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Self
@@ -13,7 +14,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ffcore.compute import compiled, spread
-from ffcore.shape.body import PARTS
+from ffcore.shape.body import JOINTS, PARTS
 from ffcore.shape.histograms import ORIENTATIONS, splat
 
 WINDOW = 192  # pixels a side
@@ -107,6 +108,11 @@ class Limbs:
 
     templates: np.ndarray
     poses: np.ndarray
+
+    def __post_init__(self) -> None:
+        expected = (math.prod(_TEMPLATE) * (ORIENTATIONS + 2), len(PARTS)), (len(JOINTS), 2)
+        if (self.templates.shape, self.poses.shape[1:]) != expected:
+            raise ValueError("the shapes of the templates and poses are not those of a body")
 
     @classmethod
     def learn(cls, windows: list[np.ndarray], poses: np.ndarray, *, seed: int = 0) -> Self:

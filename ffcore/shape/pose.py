@@ -138,7 +138,7 @@ def _crop(photo: ArrayLike, centre: ArrayLike, size: float) -> tuple[np.ndarray,
         raise ValueError(f"the window about {middle.tolist()} is outside the photo")
     scale = size / BODY
     corner = middle - scale * (WINDOW - 1) / 2
-    small = images.shrink(image, max(image.shape[:2]) / max(scale / 1.25, 1))
+    small = images.flatten(images.shrink(image, max(image.shape[:2]) / max(scale / 1.25, 1)))
     ratio = np.divide(small.shape[1::-1], image.shape[1::-1])
     affine = np.c_[np.diag(scale * ratio), (corner + 0.5) * ratio - 0.5]
     flags, colours = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, images.to_unit(images.rgb(small))
