@@ -30,10 +30,10 @@ results: $(READY)
 	$(BIN)/python -m benchmarks.oneshot
 
 release-check: $(READY)
-	$(BIN)/pytest -m release tests
+	$(BIN)/pytest -m release --durations=0 --durations-min=60 tests
 
 $(READY): pyproject.toml constraints.txt
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "ffcore needs Python 3.11+")'
+	$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else "Set PYTHON to 3.11 to 3.14")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@

@@ -87,6 +87,11 @@ def rgb(image: np.ndarray) -> np.ndarray:
     return image[..., :3]
 
 
+def colour_copy(image: np.ndarray) -> np.ndarray:
+    """A new array in which grey is repeated and alpha is kept."""
+    return np.array(rgb(image) if image.ndim == 2 else image, order="C")
+
+
 def alpha(image: np.ndarray) -> np.ndarray | None:
     """The alpha channel, if there is one."""
     return image[..., 3] if image.ndim == 3 and image.shape[2] == 4 else None

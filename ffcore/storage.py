@@ -2,6 +2,7 @@
 
 import os
 import uuid
+import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -40,9 +41,9 @@ def load_model(path: PathLike, kind: str) -> Iterator[Mapping[str, np.ndarray]]:
     """Yield the arrays of a saved model. Any damage found within the block names the file."""
     with Path(path).open("rb") as file:
         try:
-            archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
-            if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_BYTES:
+            if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > MAX_BYTES:
                 raise ValueError(f"it unpacks to more than the limit of {MAX_BYTES:,} bytes")
+            archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
             if (version := int(archive["format_version"])) > FORMAT_VERSION:
                 raise ValueError(f"its format version {version} needs a newer ffcore")
             if str(archive["kind"]) != kind:

@@ -185,7 +185,8 @@ plots.picture(panels[2, 0], image, f"g. detection, score {best.score:.2f}")
 plots.box(panels[2, 0], best.box, "cyan")
 plots.picture(panels[2, 1], image, "h. alignment")
 plots.outline(panels[2, 1], best.outline, "cyan")
-plots.picture(panels[2, 2], ffcore.images.rgb(image) * best.mask[..., None], "i. foreground")
+foreground = ffcore.images.colour_copy(image) * best.mask[..., None]
+plots.picture(panels[2, 2], foreground, "i. foreground")
 plots.show(fig, "attribute_flow.png")
 
 # %% [markdown]

@@ -10,8 +10,8 @@
 # goes to `figures/local/`.
 
 # %% tags=["parameters"]
-full_ablation = False  # every variant of the programme: about twenty more minutes
-random_splits = 0  # about three minutes each
+full_ablation = False  # every variant of the programme: about ten more minutes
+random_splits = 0  # about two minutes each
 
 # %%
 import csv
@@ -174,8 +174,8 @@ print(f"Alignment adds between {low:.2f} and {high:.2f} to the mean AP.")
 # %% [markdown]
 # Random splits reuse the images that the settings were chosen on, so they show the spread between
 # splits and are no fresh test. `docs/results.md` has five of them, and the full ablation.
-# That shows that aligning at all is the large step: the constraints add about a point to plain
-# EMD, and contour selection less.
+# That shows that aligning at all is the large step. The constraints add a few points to plain
+# EMD, and contour selection adds nothing that this test set can show.
 
 # %%
 for seed in range(random_splits):

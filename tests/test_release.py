@@ -19,25 +19,42 @@ def run(*command, cwd=locations.ROOT, **environment):
     return done.stdout
 
 
-def test_the_wheel_reproduces_outside_a_checkout_and_skips_ethz_offline(tmp_path):
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, ".")
+def wheel(folder):
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, ".")
+    return "--constraint", locations.ROOT / "constraints.txt", *folder.glob("*.whl")
+
+
+def git_url(folder):
+    """The last commit, with the newest dependencies."""
+    return (f"git+{locations.ROOT.as_uri()}",)
+
+
+@pytest.mark.parametrize("source", [wheel, git_url])
+def test_an_install_reproduces_outside_a_checkout_and_skips_ethz_offline(tmp_path, source):
     run(sys.executable, "-m", "venv", tmp_path / "env")
-    programs, constraints = tmp_path / "env" / "bin", locations.ROOT / "constraints.txt"
-    run(programs / "pip", "install", "--constraint", constraints, *tmp_path.glob("*.whl"))
-    report = run(
-        programs / "ffcore",
-        "reproduce",
-        "--out",
-        "out",
-        cwd=tmp_path,
-        FFCORE_DATA="",
-        FFCORE_OFFLINE="1",
-    )
+    programs, alone = tmp_path / "env" / "bin", {"PYTHONPATH": "", "FFCORE_DATA": ""}
+    run(programs / "pip", "install", *source(tmp_path), cwd=tmp_path, **alone)
+    command = programs / "ffcore", "reproduce", "--out", "out"
+    report = run(*command, cwd=tmp_path, FFCORE_OFFLINE="1", **alone)
     assert report.count(" skipped ") == 1 and "FFCORE_DATA" in report
     expected = {path.name for path in (locations.ROOT / "figures").glob("*.png")}
-    assert {path.name for path in (tmp_path / "out").glob("*.png")} == expected - {
-        "ethz_average_precision.png"
-    }
+    made = {path.name for path in (tmp_path / "out").glob("*.png")}
+    assert made == expected - {"ethz_average_precision.png"}
+
+
+@pytest.mark.parametrize(("threads", "cpu"), [("1", "host"), ("2", "generic")])
+def test_nbval_passes_with_other_threads_and_on_a_generic_cpu(tmp_path, threads, cpu):
+    limits = (
+        "OMP_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "OPENCV_FOR_THREADS_NUM",
+        "LOKY_MAX_CPU_COUNT",
+    )
+    machine = dict.fromkeys(limits, threads)
+    if cpu == "generic":
+        machine |= {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    notebooks = sorted(locations.NOTEBOOKS.glob("*.ipynb"))
+    run(sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", *notebooks, **machine)
 
 
 def test_a_second_run_gives_the_committed_bytes(tmp_path):
@@ -53,10 +70,15 @@ def test_a_second_run_gives_the_committed_bytes(tmp_path):
 
 
 def test_compiled_loops_stay_in_bounds(tmp_path):
-    tests = [
-        f"tests/test_{name}.py"
-        for name in ("field", "programme", "align", "detector", "colour_flow")
-    ]
-    run(
-        sys.executable, "-m", "pytest", *tests, NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(tmp_path)
+    names = (
+        "field",
+        "programme",
+        "align",
+        "detector",
+        "colour_flow",
+        "colour_local",
+        "arrays",
+        "pose",
     )
+    checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+    run(sys.executable, "-m", "pytest", *(f"tests/test_{name}.py" for name in names), **checked)

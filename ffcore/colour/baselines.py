@@ -20,10 +20,14 @@ class ColourMap:
     matrix: np.ndarray
 
     def apply(self, image: ArrayLike) -> np.ndarray:
-        """The mapped RGB image, in the type of `image`."""
+        """The mapped colour image, with the type and alpha of `image`."""
         array = images.as_image(image)
-        terms = _monomials(images.to_unit(images.rgb(array)), self.powers)
-        return images.from_unit(terms @ self.matrix, array.dtype)
+        result, rows = images.colour_copy(array), max(1, 2**16 // array.shape[1])
+        for top in range(0, len(result), rows):
+            band = result[top : top + rows, :, :3]
+            terms = _monomials(images.to_unit(band), self.powers)
+            band[:] = images.from_unit(terms @ self.matrix, array.dtype)
+        return result
 
 
 def fit_baseline(
@@ -60,7 +64,7 @@ def patchwise_linear(
     images.check_aligned(first, second)
     known = images.visible(first, second, mask)
     known = np.ones(first.shape[:2], bool) if known is None else known
-    result = np.array(images.rgb(first))
+    result = images.colour_copy(first)
     for top, left in product(range(0, len(first), patch), range(0, first.shape[1], patch)):
         window = np.s_[top : top + patch, left : left + patch]
         if known[window].any():

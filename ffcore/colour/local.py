@@ -44,7 +44,7 @@ class LocalMatch:
         """Relight another picture of the same view and size, keeping its type and alpha."""
         array = images.as_image(image)
         images.check_aligned(self.source, array)
-        result = np.array(images.rgb(array) if array.ndim == 2 else array)
+        result = images.colour_copy(array)
         down, across = (Axis.of(side, self.layout, self.patch) for side in array.shape[:2])
         grid = self.coefficients
         if self.layout in POWERS:

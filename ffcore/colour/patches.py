@@ -120,9 +120,8 @@ def _normal_equations(
             )
             pull[nodes] += side.reshape(-1, m, k).swapaxes(0, 1)
             for r, s in np.ndindex(m, m):
-                blocks[nodes[r], :, s - r + m - 1] += grams[
-                    ..., r * k : r * k + k, s * k : s * k + k
-                ]
+                part = grams[..., r * k : (r + 1) * k, s * k : (s + 1) * k]
+                blocks[nodes[r], :, s - r + m - 1] += part
     return blocks, pull
 
 

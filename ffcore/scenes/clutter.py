@@ -92,9 +92,8 @@ def hide(
     box = bounding_box(points @ matrix)
     shift = rng.uniform(0.2, 0.8, 2) * (shape[::-1] - (box[2:] - box[:2])) - box[:2]
     line, solid = np.zeros(shape, np.uint8), np.zeros(shape, np.uint8)
-    for border in cv2.findContours(drawing.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[
-        0
-    ]:
+    borders = cv2.findContours(drawing.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
+    for border in borders:
         placed = [np.rint(border[:, 0] @ matrix + shift).astype(np.int32)]
         cv2.polylines(line, placed, True, 1)
         cv2.fillPoly(solid, placed, 1)

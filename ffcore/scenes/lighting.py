@@ -11,7 +11,7 @@ from ffcore import images
 
 @dataclass(frozen=True, eq=False)
 class ShadowScene:
-    """Two aligned RGB uint8 shots, and where the first is more than half in shadow."""
+    """Two aligned uint8 shots, and where the first is more than half in shadow."""
 
     shadowed: np.ndarray
     lit: np.ndarray
@@ -28,6 +28,8 @@ def relight(
 ) -> np.ndarray:
     """The photo retaken: light scaled, an S-shaped contrast curve, and a level of noise.
 
+    The result is uint8 and in colour, with the photo's alpha.
+
     Args:
         stops: the change of exposure.
         contrast: the slope of the curve at mid-grey.
@@ -35,7 +37,10 @@ def relight(
     """
     linear = images.to_unit(images.rgb(photo)).clip(0) ** 2.2 * 2.0**stops * light
     tone = expit(contrast * logit((linear ** (1 / 2.2)).clip(1e-4, 1 - 1e-4)))
-    return images.from_unit(tone + np.random.default_rng(seed).normal(0, 1 / 255, tone.shape))
+    result = images.from_unit(images.to_unit(images.colour_copy(photo)))
+    noise = np.random.default_rng(seed).normal(0, 1 / 255, tone.shape)
+    result[..., :3] = images.from_unit(tone + noise)
+    return result
 
 
 def cast_shadow(photo: np.ndarray, *, camera_changes: bool = False, seed: int = 0) -> ShadowScene:
