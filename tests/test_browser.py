@@ -97,9 +97,11 @@ def test_it_renders_and_every_slider_changes_the_picture(page, name, tmp_path):
     )
     notebook = page.locator("#tested")
     text = notebook.locator(".jp-RenderedMarkdown")
-    expect(text.filter(has_text="Try it")).to_be_visible()
+    expect(text.get_by_role("heading", name="Try it")).to_be_visible()
     expect(text.filter(has_text="$")).to_have_count(0)
     expect(notebook.locator("mjx-merror")).to_have_count(0)
+    for number, formula in enumerate(text.locator("mjx-container[display]").all()):
+        formula.screenshot(path=tmp_path / f"{name[:2]}_maths_{number}.png")
     for image in text.locator("img").all():
         expect(image).not_to_have_js_property("naturalWidth", 0)
 
