@@ -1,5 +1,6 @@
 """Image files, in and out."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -18,16 +19,15 @@ def read_image(path: PathLike) -> np.ndarray:
     Returns:
         `(H, W)`, `(H, W, 3)` or `(H, W, 4)`; uint8, uint16, or float32 for a float TIFF.
     """
-    with Path(path).open("rb") as file:
-        try:
-            source = pyvips.Source.new_from_descriptor(file.fileno())
-            image = pyvips.Image.new_from_source(source, "", fail_on="truncated")
-            images.check_size(image.height, image.width, str(path))
-            image = _in_srgb(image.autorot())
-            array = image.numpy()
-        except pyvips.Error as error:
-            cause = error.detail.strip().partition("\n")[0]
-            raise ValueError(f"cannot read {path} as {FORMATS}: {cause}") from error
+    try:
+        source = pyvips.Source.new_from_file(os.fsencode(Path(path).resolve(strict=True)))
+        image = pyvips.Image.new_from_source(source, "", fail_on="truncated")
+        images.check_size(image.height, image.width, str(path))
+        image = _in_srgb(image.autorot())
+        array = image.numpy()
+    except pyvips.Error as error:
+        cause = error.detail.strip().partition("\n")[0]
+        raise ValueError(f"cannot read {path} as {FORMATS}: {cause}") from error
     return images.as_image(array.reshape(image.height, image.width, *array.shape[2:]), str(path))
 
 
