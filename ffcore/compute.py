@@ -39,9 +39,7 @@ def in_threads(function: Callable[[Any], Result], parts: Sequence[Any]) -> list[
     """Like `map`, for the parts of one call. Within another parallel job it takes no more cores."""
     if len(parts) < 2 or getattr(_thread, "busy", False):
         return [function(part) for part in parts]
-    with ThreadPoolExecutor(
-        _cores(), initializer=setattr, initargs=(_thread, "busy", True)
-    ) as pool:
+    with ThreadPoolExecutor(_cores(), initializer=lambda: setattr(_thread, "busy", True)) as pool:
         return list(pool.map(function, parts))
 
 

@@ -80,10 +80,8 @@ def _on_sheet(ink: np.ndarray, layers: np.ndarray) -> np.ndarray | None:
     if not (sheet := inside.view(bool)).any():
         return None
     figure = _unlike(layers, np.where(sheet[..., None], _shading(layers, sheet), layers))
-    large = (
-        max(cv2.boundingRect(figure.view(np.uint8))[2:]) > max(cv2.boundingRect(corners)[2:]) / 4
-    )
-    return figure if large and figure.sum() < inside.sum() / 2 else None
+    span, whole = (max(cv2.boundingRect(part.view(np.uint8))[2:]) for part in (figure, sheet))
+    return figure if span > whole / 4 and figure.sum() < sheet.sum() / 2 else None
 
 
 def _without_borders(ink: np.ndarray) -> np.ndarray:

@@ -21,10 +21,11 @@ def read_image(path: PathLike) -> np.ndarray:
     """
     try:
         source = pyvips.Source.new_from_file(os.fsencode(Path(path).resolve(strict=True)))
-        image = pyvips.Image.new_from_source(source, "", fail_on="truncated")
-        images.check_size(image.height, image.width, str(path))
-        image = _in_srgb(image.autorot())
+        stored = pyvips.Image.new_from_source(source, "", fail_on="truncated")
+        images.check_size(stored.height, stored.width, str(path))
+        image = _in_srgb(stored.autorot())
         array = image.numpy()
+        stored.invalidate()  # or libvips's cache keeps the file open
     except pyvips.Error as error:
         cause = error.detail.strip().partition("\n")[0]
         raise ValueError(f"cannot read {path} as {FORMATS}: {cause}") from error

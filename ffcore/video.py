@@ -67,12 +67,14 @@ class Video:
         self, container: av.container.InputContainer
     ) -> Iterator[av.VideoFrame | av.Packet]:
         """The decoded pictures and the undecoded sound, in the file's order."""
-        stream, count, end, cut = container.streams.video[0], 0, 0.0, False
+        stream, count, cut = container.streams.video[0], 0, False
+        end, pause = 0.0, 0.15  # seconds: the last time seen, and the longest wait for a packet
         stream.thread_type = "AUTO"
         try:
             for packet in container.demux():
                 if packet.pts is not None and packet.time_base is not None:
-                    end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+                    now = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                    end, pause = max(end, now), max(pause, now - end if end else 0)
                 cut = packet.is_corrupt if packet.size else cut
                 if packet.stream is stream:
                     count += packet.size > 0
@@ -83,7 +85,7 @@ class Video:
             raise ValueError(f"{self.path} is damaged or truncated at frame {count}") from error
         # Frame counts include dropped frames, and only Matroska's duration is never a guess.
         size, promised = self.path.stat().st_size, (container.duration or 0) / av.time_base
-        cut |= "matroska" in container.format.name and end < promised - 0.15
+        cut |= "matroska" in container.format.name and end < promised - pause
         if cut or any(entry.pos + entry.size > size for entry in stream.index_entries):
             raise ValueError(f"{self.path} is truncated after {count} frames")
 

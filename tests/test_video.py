@@ -103,3 +103,9 @@ def test_a_folder_of_photos_with_unlike_names_is_read_whole(tmp_path):
     for name in ("dawn", "noon", "dusk", "lamp1", "lamp2"):
         ffcore.write_image(tmp_path / f"{name}.png", frame(0))
     assert len(ffcore.read_video(tmp_path)) == 5
+
+
+@pytest.mark.parametrize("times", [[0, 900, 1000, 4000], [5000, 5040, 5080], [0]])
+def test_a_whole_matroska_file_with_odd_timing_is_not_taken_for_cut(tmp_path, times):
+    video = ffcore.read_video(film(tmp_path / "slow.mkv", times, sound=len(times) == 4))
+    assert sum(1 for _ in video) == len(times)
