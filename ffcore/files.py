@@ -12,6 +12,8 @@ from ffcore.storage import PathLike, atomic
 
 FORMATS = "JPEG, PNG, TIFF, WebP, AVIF or GIF"
 
+pyvips.cache_set_max(0)  # its cache of operations would keep recent files open and in memory
+
 
 def read_image(path: PathLike) -> np.ndarray:
     """Read an image upright and in sRGB, keeping its integer depth and its alpha.
@@ -21,11 +23,10 @@ def read_image(path: PathLike) -> np.ndarray:
     """
     try:
         source = pyvips.Source.new_from_file(os.fsencode(Path(path).resolve(strict=True)))
-        stored = pyvips.Image.new_from_source(source, "", fail_on="truncated")
-        images.check_size(stored.height, stored.width, str(path))
-        image = _in_srgb(stored.autorot())
+        image = pyvips.Image.new_from_source(source, "", fail_on="truncated")
+        images.check_size(image.height, image.width, str(path))
+        image = _in_srgb(image.autorot())
         array = image.numpy()
-        stored.invalidate()  # or libvips's cache keeps the file open
     except pyvips.Error as error:
         cause = error.detail.strip().partition("\n")[0]
         raise ValueError(f"cannot read {path} as {FORMATS}: {cause}") from error
