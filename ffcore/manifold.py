@@ -128,7 +128,8 @@ class Manifold:
     ) -> tuple[np.ndarray, np.ndarray, float]:
         """At the working size: the nearest image, its coefficients and its distance."""
         images.check_aligned(self._original, array := images.as_image(image))
-        goal, known = _planes(array), images.visible(*[images.shrink(array, _LONGEST)] * 2)
+        small = images.shrink(array, _LONGEST)
+        goal, known = _planes(small), images.visible(small, small)
         count, shape = len(self.flows), np.broadcast_shapes(self.example.shape, goal.shape)
         moved, goal = np.broadcast_to(self.example, shape), np.broadcast_to(goal, shape)
         example, coefficients = moved.copy(), np.zeros(count + len(self._lights))

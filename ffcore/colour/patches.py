@@ -71,13 +71,15 @@ def fit(
     """The coefficients at every node, by least squares with the precision `prior` at each."""
     down, across = (Axis.of(side, layout, patch) for side in source.shape[:2])
     blocks, pull = _normal_equations(source, target, known, modes, down, across)
-    matrix = _assemble(blocks, prior)
+    own = blocks[:, :, blocks.shape[2] // 2, blocks.shape[3] // 2]
+    own += prior
+    matrix = _assemble(blocks)
     if layout in POWERS:
         terms = np.arange(pull.size).reshape(pull.shape)[POWERS[layout]]
         system = matrix.toarray()[np.ix_(terms.ravel(), terms.ravel())]
         coefficients = np.linalg.solve(system, pull.ravel()[terms.ravel()]).reshape(terms.shape)
     else:
-        own, count = blocks[:, :, blocks.shape[2] // 2, blocks.shape[3] // 2], pull[..., 0].size
+        count = down.count * across.count
         inverses = np.linalg.inv(own).reshape(count, *prior.shape)
         guide = sparse.bsr_array((inverses, np.arange(count), np.arange(count + 1)), matrix.shape)
         coefficients = cg(matrix, pull.ravel(), M=guide, rtol=1e-6, maxiter=2000)[0]
@@ -163,16 +165,13 @@ def _sum_strip(
     return sums, pull
 
 
-def _assemble(blocks: np.ndarray, prior: np.ndarray) -> sparse.bsr_array:
-    """The blocks as one matrix, with the prior added at each node."""
-    rows, columns, tall, wide = blocks.shape[:4]
+def _assemble(blocks: np.ndarray) -> sparse.bsr_array:
+    """The blocks as one matrix."""
+    rows, columns, tall, wide, k, _ = blocks.shape
     r, c, i, j = np.indices((rows, columns, tall, wide), sparse=True)
     # A block that points off the grid is zero, so it may point anywhere.
     others = (r + i - tall // 2).clip(0, rows - 1) * columns + (c + j - wide // 2).clip(
         0, columns - 1
     )
-    blocks[:, :, tall // 2, wide // 2] += prior
-    starts, size = np.arange(0, others.size + 1, tall * wide), rows * columns * len(prior)
-    return sparse.bsr_array(
-        (blocks.reshape(-1, *prior.shape), others.ravel(), starts), (size, size)
-    )
+    starts, size = np.arange(0, others.size + 1, tall * wide), rows * columns * k
+    return sparse.bsr_array((blocks.reshape(-1, k, k), others.ravel(), starts), (size, size))

@@ -55,7 +55,9 @@ def video_flows(frames: Iterable[ArrayLike], *, method: Method = "dis") -> np.nd
     Pairs that span a cut are left out, and so are pairs in which nothing moves.
     """
     small = (images.shrink(images.as_image(frame, "a frame"), WORKING_SIZE) for frame in frames)
-    flows = list(spread(partial(_pair_flow, method=method), pairwise(small)))
+    # Each frame is made grey once, unless its alpha is needed to say which pixels count.
+    plain = (images.grey8(frame) if images.alpha(frame) is None else frame for frame in small)
+    flows = list(spread(partial(_pair_flow, method=method), pairwise(plain)))
     if len(flows) < 2:
         raise ValueError("too few frames: learning modes takes at least 3")
     moving = [flow for flow in flows if flow is not None and np.sqrt((flow**2).mean()) > _STILL]
