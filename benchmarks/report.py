@@ -3,8 +3,9 @@
 import re
 import sys
 
-from ffcore import datasets, locations
-from ffcore.storage import atomic
+from ffcore import datasets
+from ffcore.io import locations
+from ffcore.io.paths import atomic
 
 DOCS = locations.ROOT / "docs"
 

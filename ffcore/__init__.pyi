@@ -11,9 +11,9 @@ from . import shape as shape
 from . import speech as speech
 from .basis import FlowBasis as FlowBasis
 from .field import FeatureFlow as FeatureFlow
-from .files import read_image as read_image
-from .files import write_image as write_image
+from .io.image_files import read_image as read_image
+from .io.image_files import write_image as write_image
+from .io.video import map_video as map_video
+from .io.video import read_video as read_video
 from .manifold import Manifold as Manifold
 from .manifold import Sampler as Sampler
-from .video import map_video as map_video
-from .video import read_video as read_video

@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ffcore.storage import PathLike, load_model, save_model
+from ffcore.io.models import load_model, save_model
+from ffcore.io.paths import PathLike
 
 _LARGE = 1500  # past this many flows and numbers in each, a full decomposition is too slow
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import joblib
 
-from ffcore import locations
+from ffcore.io import locations
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "scikit-image", "numba", "opencv-python-headless")
 

@@ -14,9 +14,9 @@ import numpy as np
 import pooch
 import requests
 
-from ffcore import locations
-from ffcore.files import read_image
-from ffcore.storage import PathLike
+from ffcore.io import locations
+from ffcore.io.image_files import read_image
+from ffcore.io.paths import PathLike
 
 ETHZ_URL = (
     "https://ethz.ch/content/dam/ethz/special-interest/itet/cvl/vision-dam/datasets/"

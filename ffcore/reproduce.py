@@ -18,8 +18,8 @@ import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 
-from ffcore import locations
-from ffcore.storage import atomic
+from ffcore.io import locations
+from ffcore.io.paths import atomic
 
 _METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},

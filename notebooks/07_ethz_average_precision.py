@@ -19,7 +19,7 @@ import csv
 import numpy as np
 
 from ffcore import datasets, ethz, plots
-from ffcore.storage import atomic
+from ffcore.io.paths import atomic
 
 data = datasets.load_ethz()
 CLASSES = datasets.ETHZ_CLASSES

@@ -13,7 +13,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from ffcore import datasets, locations
+from ffcore import datasets
+from ffcore.io import locations
 
 NAMES = sorted(path.name for path in locations.NOTEBOOKS.glob("*.ipynb"))
 IN_CI = "01_feature_flow_fields.ipynb"

@@ -11,7 +11,8 @@ import pytest
 import threadpoolctl
 from distributed import Client, LocalCluster
 
-from ffcore import colour, compute, locations, motion, scenes, shape, speech
+from ffcore import colour, compute, motion, scenes, shape, speech
+from ffcore.io import locations
 
 
 def learn_everything():

@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ffcore import FlowBasis, scenes, shape, storage
+from ffcore import FlowBasis, scenes, shape
+from ffcore.io import models
 
 SAVED = Path(__file__).parent / "saved"
 
@@ -104,6 +105,6 @@ class TestSavedModels:
                 np.savez(tmp_path / "bad.npz", **others, **instead)
                 with pytest.raises(ValueError, match=r"bad\.npz"):
                     kind.load(tmp_path / "bad.npz")
-        np.savez(tmp_path / "new.npz", **arrays | {"format_version": storage.FORMAT_VERSION + 1})
+        np.savez(tmp_path / "new.npz", **arrays | {"format_version": models.FORMAT_VERSION + 1})
         with pytest.raises(ValueError, match=r"new\.npz.*newer ffcore"):
             kind.load(tmp_path / "new.npz")

@@ -8,7 +8,7 @@ import jupytext
 import nbformat
 import pytest
 
-from ffcore import locations
+from ffcore.io import locations
 
 SOURCES = sorted(locations.NOTEBOOKS.glob("*.py"))
 

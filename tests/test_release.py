@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from ffcore import locations
+from ffcore.io import locations
 
 pytestmark = pytest.mark.release
 

@@ -8,7 +8,8 @@ import time
 
 import pytest
 
-from ffcore import cli, locations
+from ffcore import cli
+from ffcore.io import locations
 
 SOURCE = """# %% tags=["parameters"]
 word = "plain"
@@ -108,7 +109,7 @@ def test_an_interrupt_stops_the_run_and_names_the_cell(checkout, stop):
     write("01_slow", "import time; open('../started', 'w').close(); time.sleep(60)")
     write("02_next")
     program = (
-        "import pathlib, sys; from ffcore import cli, locations;"
+        "import pathlib, sys; from ffcore import cli; from ffcore.io import locations;"
         "locations.NOTEBOOKS = pathlib.Path.cwd();"
         "sys.exit(cli.main(['reproduce', '--out', '../out']))"
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ffcore.colour.lattice import MAX_SIZE
-from ffcore.storage import PathLike, atomic
+from ffcore.io.paths import PathLike, atomic
 
 
 def write(path: PathLike, table: np.ndarray, low: np.ndarray, high: np.ndarray, title: str) -> None:

@@ -6,11 +6,12 @@ from functools import cache, partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ffcore import images, locations
+from ffcore import images
 from ffcore.basis import FlowBasis
 from ffcore.colour.flow import estimate_flow
 from ffcore.colour.lattice import interpolation_matrix
 from ffcore.compute import spread
+from ffcore.io import locations
 
 SIGMA = 4 / 255
 N_MODES = 64

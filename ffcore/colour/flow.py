@@ -10,7 +10,7 @@ from ffcore.colour import cube
 from ffcore.colour.lattice import MAX_SIZE, look_up
 from ffcore.colour.pairs import known_pixels
 from ffcore.field import FeatureFlow, grid_nodes
-from ffcore.storage import PathLike
+from ffcore.io.paths import PathLike
 
 
 class ColourFlow(FeatureFlow):

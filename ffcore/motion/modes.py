@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.interpolate import make_interp_spline
 
-from ffcore import images, locations
+from ffcore import images
 from ffcore.basis import FlowBasis
 from ffcore.compute import spread
 from ffcore.field import FeatureFlow
+from ffcore.io import locations
 from ffcore.motion.clusters import peel
 from ffcore.motion.optical import Method, correspondences
 

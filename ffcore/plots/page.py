@@ -10,8 +10,8 @@ from IPython.display import Image, display
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from ffcore import locations
-from ffcore.storage import atomic
+from ffcore.io import locations
+from ffcore.io.paths import atomic
 
 WIDTH = 11.0  # inches
 

@@ -1,6 +1,6 @@
 """Attribute flow: align a drawing to cluttered edges with a linear programme, and detect it."""
 
-from ffcore.drawings import read_drawing
+from ffcore.io.drawings import read_drawing
 from ffcore.shape.alignment import Alignment, align
 from ffcore.shape.contours import Contours, trace
 from ffcore.shape.deform import Flow, solve_flow

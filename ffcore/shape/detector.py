@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ffcore.compute import one_blas_thread, spread
+from ffcore.io.models import load_model, save_model
+from ffcore.io.paths import PathLike
 from ffcore.shape import features, training
 from ffcore.shape.alignment import Alignment, as_boxes
 from ffcore.shape.classifier import Classifier
@@ -19,7 +21,6 @@ from ffcore.shape.programme import Settings
 from ffcore.shape.scoring import suppress
 from ffcore.shape.search import Scene, Search
 from ffcore.shape.warp import Warp
-from ffcore.storage import PathLike, load_model, save_model
 
 _OVERLAP = 0.15  # no two detections have a higher IoU
 _OPTIONS = ("mirror", "rotations", "segments", "aligned")

@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 
 from ffcore import images
 from ffcore.compute import one_blas_thread
+from ffcore.io.models import load_model, save_model
+from ffcore.io.paths import PathLike
 from ffcore.shape.body import JOINTS, MIRRORED, Body
 from ffcore.shape.contours import Contours, trace
 from ffcore.shape.deform import Flow
@@ -17,7 +19,6 @@ from ffcore.shape.edges import find_edges
 from ffcore.shape.limbs import BODY, WINDOW, Limbs
 from ffcore.shape.model import SIZE
 from ffcore.shape.programme import Settings
-from ffcore.storage import PathLike, load_model, save_model
 
 SETTINGS = Settings(cell=2, reach=5, position=0.3, distance=0.1, mass=0.5)
 FAR = SETTINGS._replace(cell=3, reach=14, distance=0.04)  # for a start that is only the mean pose

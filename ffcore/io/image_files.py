@@ -8,7 +8,7 @@ import pyvips
 from numpy.typing import ArrayLike
 
 from ffcore import images
-from ffcore.storage import PathLike, atomic
+from ffcore.io.paths import PathLike, atomic
 
 FORMATS = "JPEG, PNG, TIFF, WebP, AVIF or GIF"
 

@@ -1,32 +1,16 @@
-"""Writes that are whole or absent, and the pickle-free format of saved models."""
+"""The pickle-free format of saved models."""
 
-import os
-import uuid
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-PathLike = str | os.PathLike[str]
+from ffcore.io.paths import PathLike, atomic, existing
 
 FORMAT_VERSION = 1
 MAX_BYTES = 2**32  # of a saved model, unpacked
-
-
-@contextmanager
-def atomic(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds."""
-    final = Path(path).resolve()
-    final.parent.mkdir(parents=True, exist_ok=True)
-    scratch = final.with_name(f".{uuid.uuid4().hex}{Path(path).suffix}")
-    try:
-        yield scratch
-        scratch.replace(final)
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 def save_model(path: PathLike, kind: str, arrays: Mapping[str, ArrayLike]) -> None:
@@ -39,7 +23,7 @@ def save_model(path: PathLike, kind: str, arrays: Mapping[str, ArrayLike]) -> No
 @contextmanager
 def load_model(path: PathLike, kind: str) -> Iterator[Mapping[str, np.ndarray]]:
     """Yield the arrays of a saved model. Any damage found within the block names the file."""
-    with Path(path).open("rb") as file:
+    with existing(path).open("rb") as file:
         try:
             if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > MAX_BYTES:
                 raise ValueError(f"it unpacks to more than the limit of {MAX_BYTES:,} bytes")

@@ -12,8 +12,8 @@ from av.video.reformatter import ColorRange, Colorspace, Interpolation
 from tqdm.auto import tqdm
 
 from ffcore import images
-from ffcore.files import read_image
-from ffcore.storage import PathLike, atomic
+from ffcore.io.image_files import read_image
+from ffcore.io.paths import PathLike, atomic
 
 _FRAME_SUFFIXES = {".avif", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 # FFmpeg's default conversion is a level too dark, and differs between CPUs.

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-PACKAGE = Path(__file__).resolve().parent
+PACKAGE = Path(__file__).resolve().parents[1]
 IN_CHECKOUT = not (PACKAGE / "bundled").is_dir()
 ROOT = PACKAGE.parent if IN_CHECKOUT else PACKAGE / "bundled"
 NOTEBOOKS = ROOT / "notebooks"

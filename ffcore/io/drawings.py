@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from ffcore import images
-from ffcore.files import read_image
-from ffcore.storage import PathLike
+from ffcore.io.image_files import read_image
+from ffcore.io.paths import PathLike
 
 _COARSE = 300  # pixels a side at which the paper is judged
 _FAINTEST = 0.1
