@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ffcore.io.models import load_model, save_model
 from ffcore.io.paths import PathLike
+from ffcore.limits import check_count
 
 _LARGE = 1500  # past this many flows and numbers in each, a full decomposition is too slow
 
@@ -45,10 +46,10 @@ class FlowBasis:
             n_modes: the most modes to keep. Directions with no variance are never kept.
             centre: subtract the mean flow. Without it the origin is "no change".
         """
-        if n_modes is not None and n_modes < 1:
-            raise ValueError(f"n_modes must be at least 1, not {n_modes}")
+        if n_modes is not None:
+            check_count(n_modes, "n_modes", 1)
         data, shape = _as_rows(flows)
-        if not np.isfinite(data).all():
+        if not np.isfinite([data.min(), data.max()]).all():
             raise ValueError("flows hold NaN or infinity")
         floor = 1e-24 * np.vdot(data, data)
         mean = data.mean(axis=0) if centre else np.zeros(data.shape[1])
@@ -103,6 +104,8 @@ def _as_rows(flows: Iterable[ArrayLike]) -> tuple[np.ndarray, tuple[int, ...]]:
     arrays = map(np.asarray, flows)
     if (first := next(arrays, None)) is None:
         raise ValueError("flows must be one or more of one shape, but there are none")
+    if not (first.ndim and first.size):
+        raise ValueError(f"each flow must be an array of displacements, not of shape {first.shape}")
 
     def flat(flow: np.ndarray) -> np.ndarray:
         if flow.shape != first.shape:

@@ -70,12 +70,20 @@ class FeatureFlow:
         """The displacement at `(..., D)` features: linear between nodes, constant beyond them."""
         from scipy.ndimage import map_coordinates
 
-        points = np.asarray(features, dtype=float)
-        flat = _checked_features(points.reshape(-1, points.shape[-1]), len(self.axes), "features")
+        points = self._points(features)
+        flat = points.reshape(-1, len(self.axes))
         index = [np.interp(x, a, np.arange(len(a))) for x, a in zip(flat.T, self.axes, strict=True)]
         parts = np.moveaxis(self.vectors, -1, 0)
         moves = [map_coordinates(part, index, order=1, mode="nearest") for part in parts]
         return np.stack(moves, axis=-1).reshape(points.shape)
+
+    def _points(self, features: ArrayLike) -> np.ndarray:
+        """`(..., D)` features as floats, checked."""
+        points, dimension = np.asarray(features, dtype=float), len(self.axes)
+        if points.shape[-1:] != (dimension,):
+            raise ValueError(f"features must be (..., {dimension}), not {points.shape}")
+        _checked_features(points.reshape(-1, dimension), dimension, "features")
+        return points
 
     def __call__(self, features: ArrayLike) -> np.ndarray:
         """Where the flow carries `(..., D)` features: each plus its displacement."""
@@ -106,8 +114,8 @@ def _checked_features(features: ArrayLike, dimension: int, name: str) -> np.ndar
     array = np.asarray(features)
     if array.ndim != 2 or array.shape[1] != dimension or not len(array):
         raise ValueError(f"{name} must be (N, {dimension}) with N >= 1, not {array.shape}")
-    if array.dtype != np.uint8:
+    if array.dtype not in (np.uint8, np.float32):  # these are widened later, a part at a time
         array = array.astype(float, copy=False)
-        if not np.isfinite(array).all():
-            raise ValueError(f"{name} holds NaN or infinity")
+    if array.dtype != np.uint8 and not np.isfinite([array.min(), array.max()]).all():
+        raise ValueError(f"{name} holds NaN or infinity")
     return array

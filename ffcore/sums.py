@@ -11,11 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ffcore.compute import compiled, in_threads
+from ffcore.limits import runs
 
 _CHUNK = 2**20  # the most observations in one part, which bounds the memory
 _TABLE = 2**23  # the most factors in one part's tables
 _WORTH_SPLITTING = 2**16
 _PARTS_AT_ONCE = 4
+_SUMS_AT_ONCE = 2**25  # the most sums that parts hold side by side, in 270 MB
+_FAR_AT_ONCE = 2**21  # the most nodes that are summed again in one pass
+_LEVELS = 256  # of an 8-bit feature
 _UNDERFLOW = 1e-280  # a total weight below this may have lost terms that matter
 _NEGLIGIBLE = 45  # exp(-45) of the largest weight is below rounding
 _BLOCK = 64
@@ -43,6 +47,8 @@ def weighted_sums(
     The weight at a distance d is `exp(-sharpness * d^2)`.
     """
     sizes = tuple(len(axis) for axis in grid)
+    if before.dtype == np.uint8 and _LEVELS * sum(sizes) > _TABLE:
+        before = before.astype(np.float32)  # long axes leave no room for every level's factors
     most = _CHUNK if before.dtype == np.uint8 else min(_CHUNK, _TABLE // sum(sizes) + 1)
     count = max(-(-len(before) // most), 1 + (len(before) > _WORTH_SPLITTING))
     parts = list(zip(np.array_split(before, count), np.array_split(after, count), strict=True))
@@ -56,13 +62,17 @@ def weighted_sums(
         return pooled, _contract(pooled.codes, pooled.totals, tables)
 
     pools, total = [], np.zeros((len(grid) + 1) * math.prod(sizes))
-    for first in range(0, count, _PARTS_AT_ONCE):
-        for pooled, found in in_threads(sum_part, parts[first : first + _PARTS_AT_ONCE]):
+    for batch in runs(count, min(_PARTS_AT_ONCE, _SUMS_AT_ONCE // len(total))):
+        for pooled, found in in_threads(sum_part, parts[batch]):
             pools += [pooled] if count <= _PARTS_AT_ONCE else []
             total += found
+        del found  # as large as the result, and so freed at once, like `total` below
     sums = total.reshape(-1, len(grid) + 1, sizes[-1]).swapaxes(1, 2).reshape(-1, len(grid) + 1)
+    del total
 
-    if len(far := np.flatnonzero(sums[:, 0] < _UNDERFLOW)):
+    underflowed = np.flatnonzero(sums[:, 0] < _UNDERFLOW)
+    for run in runs(len(underflowed), _FAR_AT_ONCE):
+        far = underflowed[run]
         indices = np.unravel_index(far, sizes)
         nodes = np.stack([axis[i] for axis, i in zip(grid, indices, strict=True)], axis=1)
         least, again = np.full(len(far), np.inf), np.zeros((len(far), len(grid) + 1))
@@ -74,9 +84,12 @@ def weighted_sums(
 
 
 def _pool(before: np.ndarray, after: np.ndarray) -> _Pooled:
-    before, after = (np.require(part, requirements=("C", "W")) for part in (before, after))
+    before, after = (
+        np.require(part, np.uint8 if part.dtype == np.uint8 else float, requirements=("C", "W"))
+        for part in (before, after)
+    )
     if before.dtype == np.uint8:
-        levels, codes = [np.arange(256.0)] * before.shape[1], before
+        levels, codes = [np.arange(float(_LEVELS))] * before.shape[1], before
     else:
         levels, columns = zip(*(np.unique(c, return_inverse=True) for c in before.T), strict=True)
         codes = np.stack(columns, axis=1)

@@ -6,10 +6,13 @@ from itertools import combinations_with_replacement, product
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ffcore import images
+from ffcore import images, limits
 from ffcore.colour.pairs import known_pixels
+from ffcore.colour.patches import check_patch
 
 MODELS = ("grey world", "diagonal", "linear", "polynomial")
+MAX_DEGREE = 9  # 220 monomials, whose fit takes 0.7 GB
+_RUN = 2**16  # pixels that are mapped at a time
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,9 +25,9 @@ class ColourMap:
     def apply(self, image: ArrayLike) -> np.ndarray:
         """The mapped colour image, with the type and alpha of `image`."""
         array = images.as_image(image)
-        result, rows = images.colour_copy(array), max(1, 2**16 // array.shape[1])
-        for top in range(0, len(result), rows):
-            band = result[top : top + rows, :, :3]
+        result = images.colour_copy(array)
+        for window in limits.windows(array.shape, _RUN):
+            band = images.rgb(result)[window]
             terms = _monomials(images.to_unit(band), self.powers)
             band[:] = images.from_unit(terms @ self.matrix, array.dtype)
         return result
@@ -45,6 +48,7 @@ def fit_baseline(
     """
     if model not in MODELS:
         raise ValueError(f"model must be one of {MODELS}, not {model!r}")
+    limits.check_count(degree, "degree", 0, MAX_DEGREE)
     pixels = known_pixels(source, target, mask, limit=200_000)
     before, after = (images.to_unit(colours, float) for colours in pixels)
     degrees = range(degree + 1) if model == "polynomial" else [1]
@@ -62,6 +66,7 @@ def patchwise_linear(
     """The source, matched to the target by a separate 3 x 3 matrix in every patch."""
     first, second = images.as_image(source, "source"), images.as_image(target, "target")
     images.check_aligned(first, second)
+    check_patch(first.shape, patch)
     known = images.visible(first, second, mask)
     known = np.ones(first.shape[:2], bool) if known is None else known
     result = images.colour_copy(first)

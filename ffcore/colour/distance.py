@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ffcore import images
-from ffcore.colour.eigenflows import checked_basis, mode_effects
+from ffcore import images, limits
+from ffcore.colour.eigenflows import default_basis, mode_effects
 
 WORKING_SIZE = 160
 _PATCH = 12
@@ -21,6 +21,7 @@ def scene_distance(first: ArrayLike, second: ArrayLike, *, n_modes: int = 3) -> 
     Args:
         n_modes: eigenflows per patch. With 0 this is one less the squared patchwise correlation.
     """
+    limits.check_count(n_modes, "n_modes", 0, len(default_basis()))
     a, b = images.as_image(first, "first"), images.as_image(second, "second")
     images.check_aligned(a, b)
     a, b = (images.shrink(image, 4 * WORKING_SIZE) for image in (a, b))
@@ -51,7 +52,7 @@ def _unexplained(
     source: np.ndarray, target: np.ndarray, weights: np.ndarray, n_modes: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each patch of the target, the share of its variance that is left, and that variance."""
-    basis = checked_basis(None, n_modes or None)
+    basis = default_basis()
     effects = mode_effects(basis.components[:n_modes], source.reshape(-1, 3)).reshape(
         *source.shape, n_modes
     )

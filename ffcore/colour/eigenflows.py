@@ -12,6 +12,7 @@ from ffcore.colour.flow import estimate_flow
 from ffcore.colour.lattice import interpolation_matrix
 from ffcore.compute import spread
 from ffcore.io import locations
+from ffcore.limits import check_count
 
 SIGMA = 4 / 255
 N_MODES = 64
@@ -35,8 +36,8 @@ def learn_eigenflows(
     Args:
         frames: aligned pictures of one still, colourful scene under changing light.
     """
-    if not 1 <= n_pairs <= MAX_PAIRS:
-        raise ValueError(f"n_pairs must be 1 to {MAX_PAIRS:,}, not {n_pairs}")
+    check_count(n_pairs, "n_pairs", 1, MAX_PAIRS)
+    check_count(n_modes, "n_modes", 1)
     rng = np.random.default_rng(seed)
     kept = _reservoir(frames, max(2 * n_pairs, 2000), rng)
     if len(kept) < 2:
@@ -82,8 +83,8 @@ def checked_basis(basis: FlowBasis | None, n_modes: int | None) -> FlowBasis:
     basis = default_basis() if basis is None else basis
     if basis.mean.shape != (*[len(basis.mean)] * 3, 3):
         raise ValueError(f"basis must hold (n, n, n, 3) colour flows, not {basis.mean.shape}")
-    if n_modes is not None and not 1 <= n_modes <= len(basis):
-        raise ValueError(f"n_modes must be 1 to {len(basis)}, not {n_modes}")
+    if n_modes is not None:
+        check_count(n_modes, "n_modes", 1, len(basis))
     return basis
 
 

@@ -5,9 +5,10 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ffcore import images
+from ffcore import images, limits
 
 _RUN = 2**14  # pixels that are made floats at a time
+_BAND = 2**20  # pixels whose places are listed at a time
 
 
 def known_pixels(
@@ -23,21 +24,42 @@ def known_pixels(
     first, second = images.as_array(source, "source"), images.as_array(target, "target")
     images.check_aligned(first, second)
     known = images.visible(first, second, mask)
-    index = None if known is None else np.flatnonzero(known)
-    count = first.shape[0] * first.shape[1] if index is None else len(index)
+    count = first.shape[0] * first.shape[1] if known is None else np.count_nonzero(known)
     if not count:
         raise ValueError("no pixel is known: the mask is empty, or the images are transparent")
+    sample = None
     if limit is not None and count > limit:
         sample = np.sort(np.random.default_rng(0).choice(count, limit, replace=False))
-        index = sample if index is None else index[sample]
-    if index is None:
-        before, after = images.rgb(first).reshape(-1, 3), images.rgb(second).reshape(-1, 3)
+    pair = images.rgb(first), images.rgb(second)
+    if known is not None:
+        before, after = _gather(pair, known, sample)
+    elif sample is not None:
+        where = np.divmod(sample, first.shape[1])
+        before, after = (image[where] for image in pair)
     else:
-        where = np.divmod(index, first.shape[1])
-        before, after = images.rgb(first)[where], images.rgb(second)[where]
+        before, after = (image.reshape(-1, 3) for image in pair)
     images.check_values(first if limit and mask is None else before, "source")
     images.check_values(second if limit and mask is None else after, "target")
     return before, after
+
+
+def _gather(
+    pair: tuple[np.ndarray, np.ndarray], known: np.ndarray, sample: np.ndarray | None
+) -> list[np.ndarray]:
+    """Each image's colours at the known pixels, or at those whose ranks are in `sample`."""
+    parts: tuple[list[np.ndarray], ...] = [], []
+    passed = 0
+    for window in limits.windows(known.shape, _BAND):
+        band = known[window]
+        places = np.flatnonzero(band)
+        start, passed = passed, passed + len(places)
+        if sample is not None:
+            ranks = sample[sample.searchsorted(start) : sample.searchsorted(passed)]
+            places = places[ranks - start]
+        where = np.divmod(places, band.shape[1])
+        for colours, image in zip(parts, pair, strict=True):
+            colours.append(image[window][where])
+    return [np.concatenate(colours) for colours in parts]
 
 
 def rms_error(first: ArrayLike, second: ArrayLike, mask: ArrayLike | None = None) -> float:

@@ -1,14 +1,15 @@
 """Least squares for coefficients that are a product of one basis down the image and one across."""
 
+import math
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Literal, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import cg
 
-from ffcore import images
+from ffcore import images, limits
 from ffcore.colour.eigenflows import mode_effects
 from ffcore.compute import compiled, in_threads
 
@@ -18,7 +19,35 @@ POWERS = {  # of y, and of x, in each term
     "linear": ((0, 0, 1), (0, 1, 0)),
     "quadratic": ((0, 0, 1, 0, 1, 2), (0, 1, 0, 2, 1, 0)),
 }
+MAX_PATCHES = 250_000
+MAX_MODES = 128  # with more, a tile would be nearly all margin
+
 _STRIP = 80_000  # the most pixels that are handled at once
+_STRIP_MODES = 9  # with more modes than this, fewer pixels are, in proportion
+_TALLEST = 2_000  # rows in a strip, since each of its columns is held with every term
+_MATRIX = 50_000_000  # the most entries in one system: 400 MB, or 27 megapixels by default
+_NEIGHBOURS = 9  # nodes that a smooth node is coupled with, itself among them
+# Nodes that are solved around a tile, and dropped. A node's pull falls about fourfold with each
+# node between, so this many leave no seam of even one level.
+_MARGIN = 4
+_STRIPS_AT_ONCE = 16
+
+
+def check_patch(shape: tuple[int, ...], patch: int) -> None:
+    """Refuse a patch that is not a whole number of pixels, or gives too many patches.
+
+    Args:
+        shape: the image's `(H, W, ...)`.
+        patch: the side of a patch, in pixels.
+    """
+    limits.check_count(patch, "patch", 1)
+    height, width = shape[:2]
+    count = math.ceil(height / patch) * math.ceil(width / patch)
+    if count > MAX_PATCHES:
+        raise ValueError(
+            f"patch={patch} cuts {width} x {height} pixels into {count:,} patches; "
+            f"the limit is {MAX_PATCHES:,} patches, so pass a larger patch"
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +60,11 @@ class Axis:
     @classmethod
     def of(cls, side: int, layout: Layout, patch: int) -> Self:
         """A polynomial's nodes are its powers. Smooth nodes span the side: none extrapolates."""
-        count, pixels = -(-side // patch), np.arange(side)
+        pixels = np.arange(side)
         if layout in POWERS:
             powers = np.arange(np.max(POWERS[layout]) + 1)
             return cls(np.tile(powers, (side, 1)), np.linspace(-1, 1, side)[:, None] ** powers)
+        count = -(-side // patch)
         if layout == "patches" or count == 1:
             return cls(pixels[:, None] // patch, np.ones((side, 1)))
         node, share = np.divmod((pixels + 0.5) / side * (count - 1), 1)
@@ -44,10 +74,30 @@ class Axis:
     def count(self) -> int:
         return self.nodes[-1, -1] + 1
 
+    def part(self, pixels: slice) -> Self:
+        """The axis along some of its pixels, with their nodes numbered from 0."""
+        nodes = self.nodes[pixels]
+        return type(self)(nodes - nodes[0, 0], self.weights[pixels])
+
+    def span(self, pixels: slice) -> slice:
+        """The nodes that act on some pixels."""
+        return slice(self.nodes[pixels.start, 0], self.nodes[pixels.stop - 1, -1] + 1)
+
+    def tiles(self, most: int) -> list[tuple[slice, slice]]:
+        """Runs of nodes, each with the pixels that decide them, which have at most `most` nodes."""
+        margin = _MARGIN if self.nodes.shape[1] > 1 else 0
+        pieces = 1 if self.count <= most else math.ceil(self.count / (most - 2 * margin))
+        tiles = []
+        for nodes in limits.runs(self.count, math.ceil(self.count / pieces)):
+            start = self.nodes[:, 0].searchsorted(nodes.start - margin)
+            stop = self.nodes[:, -1].searchsorted(nodes.stop + margin)
+            tiles.append((nodes, slice(start, stop)))
+        return tiles
+
     def strips(self, width: int) -> list[slice]:
         """Runs of rows that share their nodes."""
         changes, side = np.flatnonzero(np.diff(self.nodes[:, 0])) + 1, len(self.nodes)
-        height = max(_STRIP // width, 1)
+        height = min(max(_STRIP // width, 1), _TALLEST)
         return [
             slice(top, min(top + height, end))
             for start, end in pairwise([0, *changes, side])
@@ -55,8 +105,16 @@ class Axis:
         ]
 
 
-def colours_in(image: np.ndarray, rows: slice) -> np.ndarray:
-    return images.to_unit(images.rgb(image)[rows]).reshape(-1, 3)
+def colours_in(image: np.ndarray, window: limits.Window) -> np.ndarray:
+    """A window's colours, `(N, 3)` in 0..1."""
+    return images.to_unit(images.rgb(image)[window]).reshape(-1, 3)
+
+
+def column_runs(width: int, strips: list[slice], n_modes: int) -> list[slice]:
+    """Runs of columns so narrow that the modes' effects on a strip take little memory."""
+    height = max(rows.stop - rows.start for rows in strips)
+    pixels = _STRIP * _STRIP_MODES // max(n_modes, _STRIP_MODES)
+    return limits.runs(width, pixels // height)
 
 
 def fit(
@@ -68,8 +126,42 @@ def fit(
     layout: Layout,
     patch: int,
 ) -> np.ndarray:
-    """The coefficients at every node, by least squares with the precision `prior` at each."""
+    """The coefficients at every node, by least squares with the precision `prior` at each.
+
+    A system too large to hold is solved in overlapping tiles.
+    """
     down, across = (Axis.of(side, layout, patch) for side in source.shape[:2])
+    most = _MATRIX // (_NEIGHBOURS * len(modes) ** 2)
+    if layout in POWERS or down.count * across.count <= most:
+        return _solve(source, target, known, modes, prior, layout, down, across)
+
+    coefficients = np.empty((down.count, across.count, len(modes)))
+    tile_side = math.isqrt(most)
+    for (node_rows, rows), (node_columns, columns) in product(
+        down.tiles(tile_side), across.tiles(tile_side)
+    ):
+        window = rows, columns
+        seen = None if known is None else known[window]
+        axes = down.part(rows), across.part(columns)
+        solved = _solve(source[window], target[window], seen, modes, prior, layout, *axes)
+        top = node_rows.start - down.span(rows).start
+        left = node_columns.start - across.span(columns).start
+        kept = coefficients[node_rows, node_columns]
+        kept[:] = solved[top : top + kept.shape[0], left : left + kept.shape[1]]
+    return coefficients
+
+
+def _solve(
+    source: np.ndarray,
+    target: np.ndarray,
+    known: np.ndarray | None,
+    modes: np.ndarray,
+    prior: np.ndarray,
+    layout: Layout,
+    down: Axis,
+    across: Axis,
+) -> np.ndarray:
+    """What `fit` gives, from one system."""
     blocks, pull = _normal_equations(source, target, known, modes, down, across)
     own = blocks[:, :, blocks.shape[2] // 2, blocks.shape[3] // 2]
     own += prior
@@ -103,27 +195,31 @@ def _normal_equations(
     blocks = np.zeros((down.count, across.count, *reach, len(modes), len(modes)))
     pull, width = np.zeros((down.count, across.count, len(modes))), source.shape[1]
 
-    def sum_strip(rows: slice) -> tuple[np.ndarray, np.ndarray]:
-        before, after = colours_in(source, rows), colours_in(target, rows)
-        use = np.ones((len(before) // width, width), bool) if known is None else known[rows].copy()
+    def sum_window(window: limits.Window) -> tuple[np.ndarray, np.ndarray]:
+        rows, columns = window
+        shape, part = source[window].shape[:2], across.part(columns)
+        before, after = colours_in(source, window), colours_in(target, window)
+        use = np.ones(shape, bool) if known is None else known[window].copy()
         if use.any():
             images.check_values(after if known is None else after[use.ravel()], "target")
-        effects = mode_effects(modes, before).reshape(-1, width, 3, len(modes))
-        changes = (after - before).reshape(-1, width, 3)
-        return _sum_strip(effects, changes, use, down.weights[rows], across.nodes, across.weights)
+        effects = mode_effects(modes, before).reshape(*shape, 3, len(modes))
+        changes = (after - before).reshape(*shape, 3)
+        return _sum_strip(effects, changes, use, down.weights[rows], part.nodes, part.weights)
 
     strips, m, k = down.strips(width), down.nodes.shape[1], len(modes)
-    for start in range(0, len(strips), 16):
-        some = strips[start : start + 16]
-        for rows, (sums, side) in zip(some, in_threads(sum_strip, some), strict=True):
-            grams, nodes = (
-                sums.reshape(across.count, -1, m * k + 1, m * k + 1),
-                down.nodes[rows.start],
-            )
-            pull[nodes] += side.reshape(-1, m, k).swapaxes(0, 1)
+    columns_of_strips = column_runs(width, strips, k)
+    windows = list(product(strips, columns_of_strips))
+    sums_in_window = across.part(columns_of_strips[0]).count * reach[1] * (m * k + 1) ** 2
+    at_once = min(_STRIPS_AT_ONCE, _MATRIX // 2 // sums_in_window)
+    for batch in limits.runs(len(windows), at_once):
+        some = windows[batch]
+        for (rows, columns), (sums, side) in zip(some, in_threads(sum_window, some), strict=True):
+            grams = sums.reshape(len(sums), -1, m * k + 1, m * k + 1)
+            nodes, span = down.nodes[rows.start], across.span(columns)
+            pull[nodes, span] += side.reshape(-1, m, k).swapaxes(0, 1)
             for r, s in np.ndindex(m, m):
                 part = grams[..., r * k : (r + 1) * k, s * k : (s + 1) * k]
-                blocks[nodes[r], :, s - r + m - 1] += part
+                blocks[nodes[r], span, s - r + m - 1] += part
     return blocks, pull
 
 

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ffcore import images, mixture
+from ffcore import images, limits, mixture
 from ffcore.basis import FlowBasis
 from ffcore.motion.modes import default_modes, dense_modes
-from ffcore.motion.optical import measurable, optical_flow, warp
+from ffcore.motion.optical import measurable, optical_flow, shrunk_frame, warp
 
 WORKING_SIZE = 640
 _NOISE = 0.35  # pixels of error in optical flow, where motion is slow
@@ -52,14 +52,19 @@ def split_layers(
     well each layer's flow carries their colour.
 
     Args:
+        first, second: two frames of one size.
         n_layers: by default, as many as are needed, up to 8.
         basis: the modes; by default, those that notebook 02 learns from the rendered room.
+
+    Returns:
+        The layers, at the frames' own size.
     """
-    if n_layers is not None and not 1 <= n_layers <= mixture.MAX_LAYERS:
-        raise ValueError(f"n_layers must be 1 to {mixture.MAX_LAYERS}, not {n_layers}")
+    if n_layers is not None:
+        limits.check_count(n_layers, "n_layers", 1, mixture.MAX_LAYERS)
     full, other = images.as_image(first, "first"), images.as_image(second, "second")
     images.check_aligned(full, other)
-    small = [images.shrink(image, WORKING_SIZE) for image in (full, other)]
+    limits.check_dense(full.shape, "each frame")
+    small = [shrunk_frame(image, WORKING_SIZE, "each frame") for image in (full, other)]
     a, b = (images.to_unit(images.rgb(images.flatten(image))) for image in small)
     observed, known = optical_flow(a, b), measurable(*small)
     if not (known := np.ones(a.shape[:2], bool) if known is None else known).any():
@@ -99,9 +104,13 @@ def split_layers(
     outliers = cv2.GaussianBlur(misses.min(axis=0), (0, 0), 1) > _GROSS
     size, nearest = full.shape[1::-1], cv2.INTER_NEAREST_EXACT
     zoom = np.divide(size, a.shape[1::-1]).astype(np.float32)
+    full_flows = np.empty((len(order), *full.shape[:2], 2), np.float32)
+    for layer, full_flow in zip(order, full_flows, strict=True):
+        cv2.resize(flows[layer], size, dst=full_flow)
+    full_flows *= zoom
     return Layers(
         cv2.resize(np.argsort(order)[labels].astype(np.int32), size, interpolation=nearest),
-        np.array([cv2.resize(flows[k], size) for k in order]) * zoom,
+        full_flows,
         cv2.resize(outliers.astype(np.uint8), size, interpolation=nearest).astype(bool),
     )
 

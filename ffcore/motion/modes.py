@@ -1,6 +1,6 @@
 """Modes of image motion, learned from video with no knowledge of geometry (memo section 3.1)."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import pairwise
@@ -10,16 +10,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.interpolate import make_interp_spline
 
-from ffcore import images
+from ffcore import images, limits
 from ffcore.basis import FlowBasis
 from ffcore.compute import spread
 from ffcore.field import FeatureFlow
 from ffcore.io import locations
 from ffcore.motion.clusters import peel
-from ffcore.motion.optical import Method, correspondences
+from ffcore.motion.optical import Method, correspondences, shrunk_frame
 
 WORKING_SIZE = 320  # larger frames are shrunk to this
 NODES = 16  # along the frame's longer side
+MAX_CLUSTERS = 1000  # each holds a number for every flow
+_RUN = 2**20  # pixels at which modes are interpolated at a time
 _STILL = 0.04  # RMS motion, in working pixels, that noise alone can give
 _FAINTEST = 0.025**2  # the least share of the variance that counts as a mode
 _CUT = 0.8  # frames that correlate less than this, once matched, are of different shots
@@ -46,7 +48,18 @@ class MotionModes:
 def learn_modes(
     frames: Iterable[ArrayLike], *, n_clusters: int = 16, method: Method = "dis", seed: int = 0
 ) -> MotionModes:
-    """Cluster and analyse the flows between successive frames. Frames are read one at a time."""
+    """Cluster and analyse the flows between successive frames.
+
+    Args:
+        frames: a video's frames, which are read one at a time.
+        n_clusters: the most cluster means to find.
+        method: as for `optical_flow`.
+        seed: for the clusters' random starts.
+
+    Returns:
+        The cluster means and the principal flows.
+    """
+    limits.check_count(n_clusters, "n_clusters", 1, MAX_CLUSTERS)
     return find_modes(video_flows(frames, method=method), n_clusters=n_clusters, seed=seed)
 
 
@@ -55,7 +68,7 @@ def video_flows(frames: Iterable[ArrayLike], *, method: Method = "dis") -> np.nd
 
     Pairs that span a cut are left out, and so are pairs in which nothing moves.
     """
-    small = (images.shrink(images.as_image(frame, "a frame"), WORKING_SIZE) for frame in frames)
+    small = _working_frames(frames)
     # Each frame is made grey once, unless its alpha is needed to say which pixels count.
     plain = (images.grey8(frame) if images.alpha(frame) is None else frame for frame in small)
     flows = list(spread(partial(_pair_flow, method=method), pairwise(plain)))
@@ -71,11 +84,26 @@ def find_modes(flows: np.ndarray, *, n_clusters: int = 16, seed: int = 0) -> Mot
     """The cluster means and principal components of `(N, h, w, 2)` flows.
 
     Fast flows are scaled down first, so that a few jolts do not decide the modes.
+
+    Args:
+        flows: as `video_flows` gives them.
+        n_clusters: the most cluster means to find.
+        seed: for the clusters' random starts.
+
+    Returns:
+        The cluster means and the principal flows.
     """
-    if n_clusters < 1:
-        raise ValueError(f"n_clusters must be at least 1, not {n_clusters}")
+    limits.check_count(n_clusters, "n_clusters", 1, MAX_CLUSTERS)
+    flows = np.asarray(flows)
+    if flows.ndim != 4 or flows.shape[3] != 2 or not flows.size:
+        raise ValueError(f"flows must be (N, h, w, 2), not {flows.shape}")
+    if not np.isfinite([flows.min(), flows.max()]).all():
+        raise ValueError("flows hold NaN or infinity")
     speeds = np.sqrt((flows**2).mean(axis=(1, 2, 3), keepdims=True))
-    evened = flows * (2 * np.median(speeds) / (speeds + np.median(speeds)))
+    if not speeds.any():
+        raise ValueError("no motion to learn: every flow is zero")
+    usual = np.median(speeds[speeds > 0])
+    evened = flows * (2 * usual / (speeds + usual))
     basis = FlowBasis.learn(evened, n_modes=12, centre=False)
     audible = basis.variances / flows[0].size > (_STILL / 2) ** 2
     count = max(1, np.count_nonzero(audible & (basis.explained > _FAINTEST)))
@@ -95,9 +123,20 @@ def dense_modes(basis: FlowBasis, shape: tuple[int, ...]) -> np.ndarray:
 
     The image is laid over the middle of the video's frame, as large as fits without stretching.
     Values are in the video's working pixels, whatever the image's size.
+
+    Args:
+        basis: of `(h, w, 2)` flows.
+        shape: the image's `(H, W, ...)`.
+
+    Returns:
+        The flows, as float32.
     """
     if basis.mean.ndim != 3 or basis.mean.shape[2] != 2:
         raise ValueError(f"basis must hold (h, w, 2) optical flows, not {basis.mean.shape}")
+    if np.ndim(shape) != 1 or len(shape) < 2 or np.asarray(shape).dtype.kind not in "iu":
+        raise ValueError(f"shape must be an image's (H, W, ...), in whole pixels, not {shape}")
+    limits.check_dense(shape, "the image")
+    limits.check_sides(shape, "the image")
     nodes, pixels = np.array(basis.mean.shape[:2]), np.array(shape[:2])
     step = ((nodes - 1) / pixels).min()
     down, across = (
@@ -106,15 +145,28 @@ def dense_modes(basis: FlowBasis, shape: tuple[int, ...]) -> np.ndarray:
         )
         for n, p in zip(nodes, pixels, strict=True)
     )
-    modes = np.einsum(
-        "yi,xj,kijd,k->kyxd",
-        down,
-        across,
-        basis.components,
-        np.sqrt(basis.variances),
-        optimize=True,
-    )
-    return np.ascontiguousarray(modes, dtype=np.float32)
+    deviations = np.sqrt(basis.variances)
+    modes = np.empty((len(basis), len(down), len(across), 2), np.float32)
+    for rows in limits.runs(len(down), _RUN // len(across)):
+        factors = down[rows], across, basis.components, deviations
+        modes[:, rows] = np.einsum("yi,xj,kijd,k->kyxd", *factors, optimize=True)
+    return modes
+
+
+def _working_frames(frames: Iterable[ArrayLike]) -> Iterator[np.ndarray]:
+    """Each frame at the working size. One that does not suit is refused by its own size."""
+    for number, frame in enumerate(frames):
+        name = f"frame {number}"
+        image = images.as_image(frame, name)
+        small = shrunk_frame(image, WORKING_SIZE, name)
+        size = f"{image.shape[1]} x {image.shape[0]}"
+        if not number:
+            first_size, working_shape = size, small.shape[:2]
+        if small.shape[:2] != working_shape:
+            raise ValueError(
+                f"{name} is {size}, but frame 0 is {first_size}; they must be of the same size"
+            )
+        yield small
 
 
 def _pair_flow(pair: tuple[np.ndarray, np.ndarray], method: Method) -> np.ndarray | None:
