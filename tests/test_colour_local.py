@@ -90,3 +90,25 @@ def test_scene_distance_ignores_light_but_not_content():
 def test_images_of_different_sizes_are_refused(function):
     with pytest.raises(ValueError, match="must be aligned"):
         function(PHOTO, PHOTO[1:])
+
+
+@pytest.mark.parametrize("layout", ["smooth", "patches", "quadratic"])
+@pytest.mark.parametrize("rows", [slice(None), slice(1)])
+def test_tiles_and_windows_give_what_one_system_gives(layout, rows, monkeypatch):
+    scene = scenes.cast_shadow(PHOTO)
+    pair = scene.shadowed[rows] / 255, scene.lit[rows] / 255
+    mask = np.random.default_rng(0).random(pair[0].shape[:2]) < 0.9
+    whole = colour.match_locally(*pair, patch=4, layout=layout, mask=mask).image
+    monkeypatch.setattr(colour.patches, "_MATRIX", 9 * 9**2 * 14**2)  # tiles of 14 nodes a side
+    monkeypatch.setattr(colour.patches, "_STRIP", 70)
+    monkeypatch.setattr(colour.local, "_SPREAD", 5000)
+    tiled = colour.match_locally(*pair, patch=4, layout=layout, mask=mask).image
+    assert np.abs(tiled - whole).max() < 0.5 / 255
+
+
+def test_known_pixels_are_sampled_alike_in_bands(monkeypatch):
+    mask = np.random.default_rng(0).random(PHOTO.shape[:2]) < 0.5
+    ranks = np.sort(np.random.default_rng(0).choice(mask.sum(), 500, replace=False))
+    monkeypatch.setattr(colour.pairs, "_BAND", 100)
+    before, after = colour.pairs.known_pixels(PHOTO, ~PHOTO, mask, limit=500)
+    assert np.array_equal(before, PHOTO[mask][ranks]) and np.array_equal(after, ~before)

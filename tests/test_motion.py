@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from scipy.ndimage import map_coordinates
 
 import ffcore
 from ffcore import datasets, motion, scenes
@@ -78,3 +79,40 @@ def test_the_kitchen():
     modes = motion.learn_modes(ffcore.read_video(datasets.real_data("video/kitchen.mp4")))
     assert affine.share_held(modes.components[:6])[:4].min() >= 0.95
     assert affine.cosines(modes.cluster_means).max(axis=0)[:4].min() >= 0.85
+
+
+@pytest.mark.parametrize("shape", [(3, 40_000), (40_000, 2), (1, 1), (700, 500)])
+@pytest.mark.parametrize("reach", [3, 1e4, 1e12])
+def test_warp_agrees_with_scipy_at_any_size(shape, reach):
+    rng = np.random.default_rng(0)
+    image = rng.random(shape, np.float32)
+    flow = np.rint(rng.normal(0, reach, (*shape, 2)) * 4) / 4  # OpenCV resolves 1/32 of a pixel
+    places = np.indices(shape) + np.moveaxis(flow, 2, 0)[::-1]
+    inside = places.clip(0, np.reshape(shape, (2, 1, 1)) - 1)
+    assert np.allclose(motion.warp(image, flow), map_coordinates(image, inside, order=1), atol=1e-5)
+
+
+@pytest.mark.parametrize("method", ["dis", "template"])
+def test_a_flow_found_on_a_coarser_grid_is_in_the_frames_own_pixels(method, monkeypatch):
+    monkeypatch.setattr(motion.optical, "WORKING_PIXELS", 4000)
+    flow = motion.optical_flow(shifted(0), shifted(5, -3), method=method)
+    assert flow.shape == (128, 160, 2)
+    assert np.allclose(np.median(flow, axis=(0, 1)), [5, -3], atol=0.2)
+
+
+def test_frames_too_long_for_opencv_have_a_flow():
+    first = np.hstack([TEXTURE[:32]] * (34_000 // TEXTURE.shape[1]))
+    flow = motion.optical_flow(first, np.roll(first, 3, axis=1))
+    assert np.allclose(np.median(flow, axis=(0, 1)), [3, 0], atol=0.1)
+
+
+def test_blocks_are_matched_alike_in_parts(monkeypatch):
+    whole = motion.match_blocks(shifted(0), shifted(4, -11))
+    monkeypatch.setattr(motion.optical, "_COSTS", 1)
+    assert np.array_equal(motion.match_blocks(shifted(0), shifted(4, -11)), whole)
+
+
+def test_modes_are_found_though_most_flows_are_zero():
+    roll = affine.affine_flows(6, 8)[2]
+    modes = motion.find_modes([amount * roll for amount in (0, 0, 0, 0, 30, -20)])
+    assert affine.describe(modes.components[0]).name == "roll"

@@ -28,7 +28,7 @@ _TALLEST = 2_000  # rows in a strip, since each of its columns is held with ever
 _MATRIX = 50_000_000  # the most entries in one system: 400 MB, or 27 megapixels by default
 _NEIGHBOURS = 9  # nodes that a smooth node is coupled with, itself among them
 # Nodes that are solved around a tile, and dropped. A node's pull falls about fourfold with each
-# node between, so this many leave no seam of even one level.
+# node between. With this many, an image was within half a level of that from one system.
 _MARGIN = 4
 _STRIPS_AT_ONCE = 16
 
