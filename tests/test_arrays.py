@@ -1,17 +1,26 @@
 """Every function gives one result for any form of an image, and ignores what is transparent."""
 
+import io
+
 import numpy as np
 import pytest
 from PIL import Image
 
 import ffcore
 from ffcore import colour, images, motion, scenes, shape
+from tests.io.image_samples import exif, saved
 
 PHOTO = scenes.photo("chelsea", longest=151)
 LIT, SHADED = scenes.relight(PHOTO, stops=1), scenes.cast_shadow(PHOTO).shadowed
 MOVED, FARTHER = np.roll(PHOTO, 2, axis=1), np.roll(PHOTO, 5, axis=1)
 RABBIT = scenes.rabbit()
 HIDDEN = scenes.hide(RABBIT, PHOTO, size=0.7).image
+
+
+def on_its_side(image):
+    """As a phone stores it: turned, with the EXIF orientation that turns it back."""
+    return Image.open(io.BytesIO(saved(np.rot90(image), "PNG", exif=exif(6))))
+
 
 # Each is given two functions, which change the form of its first and of its other images.
 CALLS = {
@@ -29,7 +38,7 @@ CALLS = {
     "find_edges": lambda a, b: shape.find_edges(a(PHOTO)),
     "detect": lambda a, b: shape.Detector(RABBIT).detect(a(HIDDEN))[0].box / 151,
     "Manifold": lambda a, b: ffcore.Manifold(a(PHOTO)).distance(b(LIT)),
-    "Sampler": lambda a, b: images.flatten(ffcore.Sampler()(a(PHOTO))),
+    "Sampler": lambda a, b: images.flatten(images.as_image(ffcore.Sampler(seed=0)(a(PHOTO)))),
 }
 FORMS = {
     "16 bits": lambda x: x * np.uint16(257),
@@ -39,6 +48,8 @@ FORMS = {
     "strided": lambda x: np.asfortranarray(x[::-1, ::-1, ::-1])[::-1, ::-1, ::-1],
     "Pillow": Image.fromarray,
     "Pillow CMYK": lambda x: Image.fromarray(x).convert("CMYK"),
+    "Pillow, on its side": on_its_side,
+    "masked nowhere": np.ma.array,
     "opaque alpha": lambda x: np.dstack([x, np.full_like(x[..., 0], 255)]),
 }
 MISTAKES = {
@@ -92,3 +103,43 @@ def test_hidden_colours_change_nothing_that_is_seen(name):
 @pytest.mark.parametrize("name", ["optical_flow", "split_layers"])
 def test_a_still_hole_does_not_vote_for_no_motion(name):
     assert np.abs(CALLS[name](holed(0), holed(1))[10:-10, 10:-20] - [2, 0]).mean() < 0.1
+
+
+def masked(filler):
+    """Masks the rectangle of `holed`, which then holds `filler`."""
+
+    def mask(image):
+        result = np.ma.array(image / 255)
+        result[20:60, 30:90] = filler
+        result[20:60, 30:90] = np.ma.masked
+        return result
+
+    return mask
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_masked_values_change_nothing(name):
+    results = CALLS[name](masked(np.nan), masked(-9999)), CALLS[name](masked(0), masked(1))
+    assert np.allclose(*map(values, results), atol=1e-5)
+
+
+def test_a_masked_target_is_matched_as_by_the_mask_keyword():
+    target = masked(np.nan)(LIT)
+    expected = colour.match(PHOTO, LIT / 255, mask=~target.mask[..., 0]).apply(PHOTO)
+    assert np.array_equal(colour.match(PHOTO, target).apply(PHOTO), expected)
+
+
+def test_the_rim_of_a_mask_is_no_edge():
+    photo = np.full((100, 150, 3), 240, np.uint8)
+    photo[:, 120:] = 30
+    edges = shape.find_edges(masked(np.nan)(photo))
+    assert edges[:, 115:125].any() and not edges[:, :110].any()
+
+
+def test_line_maps_keep_their_mask_and_their_turn():
+    lines = np.where(RABBIT > 0, 255, 0).astype(np.uint8)
+    spoilt = lines / 255
+    spoilt[:40] = np.nan
+    assert np.array_equal(shape.Detector(on_its_side(lines)).drawing, lines > 0)
+    lines[:40] = 0
+    assert np.array_equal(shape.Detector(np.ma.masked_invalid(spoilt)).drawing, lines > 0)

@@ -14,10 +14,16 @@ _FAINTEST = 0.1
 
 
 def read_drawing(path: PathLike) -> np.ndarray:
-    """Read a drawing as a bool `(H, W)` array that is True on the ink, whatever its colour.
+    """Read a drawing and find its ink, whatever its colour.
 
     The paper may be light, dark or transparent, and unevenly lit. A scanner's border, or the
     table around a sheet, is left out.
+
+    Args:
+        path: any file that `read_image` takes.
+
+    Returns:
+        A bool `(H, W)` array that is True on the ink.
     """
     layers = np.atleast_3d(images.to_unit(read_image(path)))
     if layers.shape[2] == 4:

@@ -133,6 +133,8 @@ def _contours_around(
     window = np.s_[y0 : y1 + 1, x0 : x1 + 1]
     if segments is None:
         contours = trace(lines[window])
+    elif np.ma.is_masked(segments):
+        raise ValueError("segments must label every pixel, but some are masked")
     elif np.shape(segments) == lines.shape:
         contours = segment_borders(np.asarray(segments)[window], lines[window])
     else:

@@ -7,6 +7,7 @@ from typing import Self
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
+from PIL import Image
 from skimage.morphology import skeletonize
 
 from ffcore import images
@@ -79,8 +80,22 @@ class Contours:
 
 
 def as_line_map(lines: ArrayLike, name: str) -> np.ndarray:
-    """A drawing or edge map, checked, as float32 in 0..1."""
-    array = np.asarray(lines)
+    """A drawing or edge map, checked.
+
+    Args:
+        lines: `(H, W)`, high on the line. A Pillow image is turned upright, and the masked pixels
+            of a masked array are not on any line.
+        name: what errors call it.
+
+    Returns:
+        `(H, W)` float32, in 0..1.
+    """
+    if isinstance(lines, Image.Image):
+        array = images.as_array(lines, name)
+        if lines.mode == "P":  # one channel of indices, which stand for colours
+            array = images.flatten(array, background=0).max(axis=2)
+    else:
+        array = np.asarray(np.ma.filled(lines, 0))
     if array.ndim != 2:
         raise ValueError(f"{name} must be (H, W) and high on the line, not {array.shape}")
     if array.dtype == bool or (array.dtype == np.uint8 and array.max(initial=0) == 1):

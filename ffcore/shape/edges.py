@@ -22,20 +22,52 @@ def find_edges(photo: ArrayLike) -> np.ndarray:
     """A photo's boundaries as thin lines with strengths in 0..1: float32, `(H, W)`.
 
     They are found at no more than 640 pixels a side, so on a larger photo the lines are wider.
+
+    Args:
+        photo: grey, RGB or RGBA. A masked array has no edges in or around its masked pixels.
+
+    Returns:
+        The edge map.
     """
-    edges, size = edges_of(photo, None), np.shape(photo)[1::-1]
-    return cv2.resize(edges, size, interpolation=cv2.INTER_NEAREST_EXACT)
+    edges, (height, width) = edges_of(photo, None)
+    return cv2.resize(edges, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
 
 
-def edges_of(photo: ArrayLike, edges: ArrayLike | None) -> np.ndarray:
-    """The given edge map, checked against its photo; or else ours, at the size it is found at."""
+def edges_of(photo: ArrayLike, edges: ArrayLike | None) -> tuple[np.ndarray, tuple[int, ...]]:
+    """The given edge map, checked against its photo; or else ours, at the size it is found at.
+
+    Args:
+        photo: grey, RGB or RGBA.
+        edges: `(H, W)` and high on the line, or None.
+
+    Returns:
+        The edge map, and the `(H, W)` of the upright photo.
+    """
     image = images.as_image(photo, "photo")
+    shape, masked = image.shape[:2], images.masked_pixels(photo)
     if edges is not None:
         lines = as_line_map(edges, "edges")
         images.check_aligned(image, lines)
-        return lines
-    small = images.flatten(images.to_unit(images.shrink(image, WORKING_SIZE)).clip(0, 1))
-    return _boundaries(cv2.cvtColor(np.ascontiguousarray(images.rgb(small)), cv2.COLOR_RGB2Lab))
+        return (lines if masked is None else lines * ~masked), shape
+    small = images.to_unit(images.shrink(image, WORKING_SIZE)).clip(0, 1)
+    if masked is None:
+        return _boundaries(_lab(images.flatten(small))), shape
+    return _boundaries_of_known(small), shape
+
+
+def _lab(image: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(np.ascontiguousarray(images.rgb(image)), cv2.COLOR_RGB2Lab)
+
+
+def _boundaries_of_known(small: np.ndarray) -> np.ndarray:
+    """Holes are filled from the nearest known pixels, so that their rims are not boundaries."""
+    from scipy.ndimage import distance_transform_edt
+
+    unknown = small[..., 3] < 0.5  # less than half opaque, as in `images.visible`
+    if unknown.all():
+        raise ValueError("too much of the photo is masked to find edges in it")
+    nearest = distance_transform_edt(unknown, return_distances=False, return_indices=True)
+    return _boundaries(_lab(small[tuple(nearest)])) * ~unknown
 
 
 def _blur(values: np.ndarray, sigma: float) -> np.ndarray:

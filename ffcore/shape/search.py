@@ -37,7 +37,7 @@ class Scene:
     @classmethod
     def of(cls, photo: ArrayLike, edges: ArrayLike | None = None, *, segments: bool) -> Self:
         """Trace the given edges, or else our own."""
-        lines, shape = edges_of(photo, edges), np.shape(photo)[:2]
+        lines, shape = edges_of(photo, edges)
         contours = choices = trace(lines).resized(lines.shape, shape)
         if segments:
             choices = segment_borders(find_segments(lines), lines).resized(lines.shape, shape)
