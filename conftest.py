@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,9 @@ from ffcore.io import locations
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+
+if find_spec("torchvision") is None:
+    collect_ignore = ["ffcore/augment/for_torchvision.py"]
 
 _NO_ETHZ = pytest.StashKey[str]()
 
@@ -32,6 +36,7 @@ def pytest_configure(config):
         FFCORE_FIGURES=f"{scratch.name}/figures",
         FFCORE_CACHE=f"{scratch.name}/cache",
         FFCORE_HEADLESS="1",
+        NO_ALBUMENTATIONS_UPDATE="1",  # it would ask the network for its newest version
     )
 
 

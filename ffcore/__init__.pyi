@@ -16,4 +16,4 @@ from .io.image_files import write_image as write_image
 from .io.video import map_video as map_video
 from .io.video import read_video as read_video
 from .manifold import Manifold as Manifold
-from .manifold import Sampler as Sampler
+from .augment import Sampler as Sampler

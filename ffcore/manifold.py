@@ -1,8 +1,5 @@
 """A manifold of images from one example: the memo's thesis (sections 1, 3.1.1 and 4.3)."""
 
-from dataclasses import dataclass, field
-from functools import partial
-
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,54 +9,21 @@ from ffcore.basis import FlowBasis
 from ffcore.colour.eigenflows import checked_basis, mode_effects, packed
 from ffcore.colour.flow import ColourFlow
 from ffcore.motion.modes import WORKING_SIZE, default_modes, dense_modes
-from ffcore.motion.optical import warp
+from ffcore.motion import warp
 
 _FRAMES = 3.0  # a `move` of 1 is this many frames of the camera's usual motion
-_COLOUR_MODES = 9
+N_COLOUR_MODES = 9
 _LONGEST = 400  # a larger example is compared at this size
 
 
-@dataclass(eq=False)
-class Sampler:
-    """Call it on any image to get a new view under new light, of the same type and size.
-
-    It is a plain picklable callable for a training pipeline. Give each worker its own seed, or
-    pass a generator to the call.
-
-    Args:
-        move, relight: the spread of the motion and of the change of light. 0 turns one off.
-        motion, colour: the modes; by default, the shipped ones.
-    """
-
-    move: float = 1.0
-    relight: float = 0.4
-    seed: int | None = 0
-    motion: FlowBasis = field(default_factory=default_modes, repr=False)
-    colour: FlowBasis | None = field(default=None, repr=False)
-
-    def __post_init__(self) -> None:
-        self._rng = np.random.default_rng(self.seed)
-
-    def __call__(self, image: ArrayLike, rng: np.random.Generator | None = None) -> np.ndarray:
-        array, rng = images.as_image(image), rng or self._rng
-        if self.move:
-            # Mixing the modes first makes one dense flow, not one for each.
-            steps = rng.normal(0, self.move, len(self.motion)) * np.sqrt(self.motion.variances)
-            mixed = FlowBasis(self.motion.synthesise(steps)[None], np.ones(1), self.motion.mean, 1)
-            flow = motion_tangents(mixed, array.shape)[0]
-            moved = images.resample(partial(warp, flow=flow), images.to_unit(array))
-            array = images.from_unit(moved, array.dtype)
-        if self.relight:
-            basis = checked_basis(self.colour, None)
-            spread = self.relight * np.sqrt(basis.variances[:_COLOUR_MODES])
-            lit = ColourFlow.from_vectors(basis.synthesise(rng.normal(0, spread))).apply(array)
-            array = lit[..., 1].copy() if lit.ndim > array.ndim else lit
-        return array
+def motion_scale(shape: tuple[int, ...]) -> float:
+    """The factor from a learned mode to a motion of typical size, in an image of this shape."""
+    return _FRAMES * max(shape[:2]) / WORKING_SIZE
 
 
 def motion_tangents(basis: FlowBasis, shape: tuple[int, ...]) -> np.ndarray:
     """Learned modes as `(K, H, W, 2)` flows in an image's pixels, each of a typical size."""
-    return dense_modes(basis, shape) * np.float32(_FRAMES * max(shape[:2]) / WORKING_SIZE)
+    return dense_modes(basis, shape) * np.float32(motion_scale(shape))
 
 
 def flow_effects(planes: np.ndarray, flows: np.ndarray) -> np.ndarray:
@@ -84,7 +48,7 @@ class Manifold:
         *,
         flows: np.ndarray | None = None,
         colour: FlowBasis | None = None,
-        n_colour_modes: int = _COLOUR_MODES,
+        n_colour_modes: int = N_COLOUR_MODES,
     ) -> None:
         self._original = images.as_image(example, "example")
         self.example, (height, width) = _planes(self._original), self._original.shape[:2]

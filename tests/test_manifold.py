@@ -1,5 +1,3 @@
-import pickle
-
 import cv2
 import numpy as np
 import pytest
@@ -9,18 +7,6 @@ from hypothesis import strategies as st
 from ffcore import Manifold, Sampler, oneshot, scenes
 
 PHOTO = scenes.photo("chelsea", longest=64)
-
-
-@pytest.mark.parametrize(
-    "image", [PHOTO, PHOTO[..., 0], PHOTO / 255, np.dstack([PHOTO, PHOTO[..., 0]]) * np.uint16(257)]
-)
-def test_a_sampler_is_seeded_and_keeps_type_and_shape(image):
-    sampler = Sampler(seed=5)
-    twin = pickle.loads(pickle.dumps(sampler))
-    first, second = sampler(image), sampler(image)
-    assert (first.shape, first.dtype) == (image.shape, image.dtype)
-    assert np.array_equal(first, twin(image)) and not np.array_equal(first, second)
-    assert np.array_equal(Sampler(move=0, relight=0)(image), image)
 
 
 @pytest.mark.parametrize("channels", [np.s_[:], 1])
