@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: figures test lab lint bench results release-check
+.PHONY: figures test lab lint bench results release-check pins
 
 figures: $(READY)
 	$(BIN)/ffcore reproduce
@@ -12,7 +12,7 @@ test: $(READY)
 		tests ffcore docs notebooks/*.ipynb
 
 lab: $(READY)
-	$(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks/00_overview.ipynb $(OPTIONS)
+	$(BIN)/ffcore lab $(OPTIONS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -32,8 +32,11 @@ results: $(READY)
 release-check: $(READY)
 	$(BIN)/pytest -m release --durations=0 --durations-min=60 tests
 
+pins: $(READY)
+	$(BIN)/python tools/pin.py $(OPTIONS)
+
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else "Set PYTHON to 3.11 to 3.14")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --prefer-binary --constraint constraints.txt --editable '.[dev]'
 	touch $@

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -26,7 +26,10 @@ def compiled(function: Function) -> Function:
     constants of its own file, because numba's cache does not notice an edit elsewhere. An index
     that might be negative keeps a loop from vectorising, so offsets are unsigned.
     """
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    loop = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # with nowhere to write, each process compiles for itself
+        loop.enable_caching()
+    return cast(Function, loop)
 
 
 def spread(function: Callable[..., Result], *arguments: Iterable[Any]) -> Iterator[Result]:

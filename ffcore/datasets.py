@@ -16,7 +16,7 @@ import requests
 
 from ffcore.io import locations
 from ffcore.io.image_files import read_image
-from ffcore.io.paths import PathLike
+from ffcore.io.paths import PathLike, existing
 
 ETHZ_URL = (
     "https://ethz.ch/content/dam/ethz/special-interest/itet/cvl/vision-dam/datasets/"
@@ -176,21 +176,32 @@ def _download(cache: Path) -> Path:
 
 
 def _unpack(archive: Path, cache: Path) -> None:
+    """Unpack plain files only, in a scratch folder that is then renamed in one step."""
     cache.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=cache) as scratch:
+        root = Path(scratch).resolve()
         try:
             with tarfile.open(archive) as tar:
-                tar.extractall(scratch, filter="data")
+                for member in filter(tarfile.TarInfo.isfile, tar):
+                    path = (root / member.name).resolve()
+                    if not path.is_relative_to(root):
+                        raise tarfile.TarError(f"{member.name} lies outside its folder")
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    path.write_bytes(tar.extractfile(member).read())  # type: ignore[union-attr]
         except tarfile.TarError as error:
             raise ValueError(f"cannot unpack {archive}: {error}") from error
-        Path(scratch, ETHZ_FOLDER).rename(cache / ETHZ_FOLDER)
+        try:
+            (root / ETHZ_FOLDER).rename(cache / ETHZ_FOLDER)
+        except OSError:
+            if not (cache / ETHZ_FOLDER).is_dir():  # if it is, another process was quicker
+                raise
 
 
 def load_parse(folder: PathLike | None = None) -> tuple[list[np.ndarray], np.ndarray]:
     """PARSE (Ramanan, NIPS 2006): 305 photos and `(305, 14, 2)` joints. The first 100 train."""
     from scipy.io import loadmat
 
-    root = real_data("PARSE") if folder is None else Path(folder)
+    root = real_data("PARSE") if folder is None else existing(folder)
     joints = loadmat(root / "labels.mat")["ptsAll"].transpose(2, 0, 1) - 1  # MATLAB counts from 1
     return [read_image(root / f"im{n + 1:04}.jpg") for n in range(len(joints))], joints
 

@@ -1,6 +1,7 @@
 """Parallel work gives the same results on any backend, and no cache outlives what it depends on."""
 
 import ast
+import os
 import shutil
 import subprocess
 import sys
@@ -77,7 +78,7 @@ def test_cached_results_follow_the_arguments_and_any_edit_to_the_package(tmp_pat
         return subprocess.check_output(command, cwd=tmp_path, text=True).strip()
 
     assert [run("1"), run("1"), run("2")] == ["ran 255", "255", "ran 510"]
-    callee = tmp_path / "ffcore" / "images.py"
+    callee = tmp_path / "ffcore" / "images" / "levels.py"
     callee.write_text(callee.read_text("utf-8").replace("return 256 **", "return 100 **"), "utf-8")
     assert run("1") == "ran 99"
 
@@ -95,3 +96,21 @@ def test_compiled_loops_use_nothing_from_other_files():
                 assert not foreign & {name.id for name in names}, f"{path.name}: {node.name}"
                 checked += 1
     assert checked > 30
+
+
+def test_it_runs_with_nowhere_to_keep_compiled_loops(tmp_path):
+    """A file stands where each folder would be, which stops even the superuser."""
+    shutil.copytree(locations.PACKAGE, tmp_path / "ffcore", ignore=lambda *_: ["__pycache__"])
+    for package in (tmp_path / "ffcore").rglob("__init__.py"):
+        package.with_name("__pycache__").touch()
+    (home := tmp_path / "home").touch()
+    folders = ("HOME", "XDG_CACHE_HOME", "LOCALAPPDATA", "NUMBA_CACHE_DIR")
+    program = (
+        "import numpy as np; from ffcore import colour\n"
+        "flow = colour.ColourFlow.from_vectors(np.full((2, 2, 2, 3), 0.2))\n"
+        "print(flow.apply(np.zeros((1, 1, 3), np.uint8)).ravel())"
+    )
+    environment = os.environ | dict.fromkeys(folders, str(home))
+    said = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env=environment)
+    assert said.strip() == b"[51 51 51]"
+    assert not list(tmp_path.rglob("*.nbi"))

@@ -4,6 +4,7 @@ import hashlib
 import io
 import tarfile
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -123,3 +124,12 @@ def test_the_real_split_follows_the_protocol():
 def test_real_outlines_are_found_whatever_their_names():
     samples = datasets.load_ethz().samples
     assert [s.name for s in samples if not s.outlines()] == ["Giraffes/drawwhite", "Giraffes/white"]
+
+
+def test_two_first_unpacks_at_once(serve, tmp_path):
+    serve(archive := mock_archive())
+    (tmp_path / datasets.ETHZ_ARCHIVE).write_bytes(archive)
+    with ThreadPoolExecutor(3) as pool:
+        loads = [pool.submit(datasets.load_ethz) for _ in range(3)]
+    assert [len(load.result().samples) for load in loads] == [255] * 3
+    assert [path.name for path in (tmp_path / "cache").iterdir()] == [datasets.ETHZ_FOLDER]

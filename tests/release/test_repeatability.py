@@ -1,45 +1,13 @@
-"""Slow checks, run by `make release-check`."""
+"""The same results with other threads, on another CPU, and on a second run."""
 
-import os
-import subprocess
 import sys
 
 import pytest
 
 from ffcore.io import locations
+from tests.release.commands import run
 
 pytestmark = pytest.mark.release
-
-
-def run(*command, cwd=locations.ROOT, **environment):
-    done = subprocess.run(
-        command, cwd=cwd, env=os.environ | environment, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
-    return done.stdout
-
-
-def wheel(folder):
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, ".")
-    return "--constraint", locations.ROOT / "constraints.txt", *folder.glob("*.whl")
-
-
-def git_url(folder):
-    """The last commit, with the newest dependencies."""
-    return (f"git+{locations.ROOT.as_uri()}",)
-
-
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_an_install_reproduces_outside_a_checkout_and_skips_ethz_offline(tmp_path, source):
-    run(sys.executable, "-m", "venv", tmp_path / "env")
-    programs, alone = tmp_path / "env" / "bin", {"PYTHONPATH": "", "FFCORE_DATA": ""}
-    run(programs / "pip", "install", *source(tmp_path), cwd=tmp_path, **alone)
-    command = programs / "ffcore", "reproduce", "--out", "out"
-    report = run(*command, cwd=tmp_path, FFCORE_OFFLINE="1", **alone)
-    assert report.count(" skipped ") == 1 and "FFCORE_DATA" in report
-    expected = {path.name for path in (locations.ROOT / "figures").glob("*.png")}
-    made = {path.name for path in (tmp_path / "out").glob("*.png")}
-    assert made == expected - {"ethz_average_precision.png"}
 
 
 @pytest.mark.parametrize(("threads", "cpu"), [("1", "host"), ("2", "generic")])
