@@ -24,7 +24,7 @@ def table(name, header, rows, page="results.md"):
 
 
 def plot(name, fig):
-    with atomic(DOCS / "images" / name) as scratch:
+    with atomic(locations.NOTEBOOKS / "images" / name) as scratch:
         fig.savefig(scratch, dpi=90, metadata={"Software": None})
 
 

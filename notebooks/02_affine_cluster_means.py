@@ -66,7 +66,7 @@ rows = -(-len(means) // 4)
 title = "Means of flow clusters: nearest affine flow, |cosine| to it, and share that is affine"
 fig, panels = plots.figure(rows, 4, height=0.7 + 2.2 * rows, data=data, title=title)
 plots.named_modes(panels, means)
-plots.show(fig, "affine_cluster_means.png")
+plots.show(fig, "affine_cluster_means.png", inputs=[video])
 
 # %% [markdown]
 # Orange marks a mean within a cosine of 0.85 of a pure motion. The others are mixtures, which the
@@ -109,7 +109,8 @@ if not video and n_clusters >= 16:
     assert results["PCA, DIS"][:4].min() > 0.95  # its footnote
     shipped = motion.default_modes().components
     assert np.einsum("kyxd,kyxd->k", modes["dis"].components[:4], shipped[:4]).min() > 0.99
-modes["dis"].basis.save(plots.output_path("local/motion_modes.npz"))
+with plots.saving("local/motion_modes.npz", inputs=[video]) as path:
+    modes["dis"].basis.save(path)
 
 # %% [markdown]
 # Both shifts, roll and zoom emerge. Stretch and shear mostly do not, and should not: a camera
@@ -122,7 +123,7 @@ modes["dis"].basis.save(plots.output_path("local/motion_modes.npz"))
 # The same code on 1,000 frames of a kitchen (7-Scenes, Microsoft Research), as drawn by
 # `python -m benchmarks.motion`:
 #
-# ![Cluster means from the kitchen video](../docs/images/kitchen_cluster_means.png)
+# ![Cluster means from the kitchen video](images/kitchen_cluster_means.png)
 #
 # ## What differs from the memo
 #

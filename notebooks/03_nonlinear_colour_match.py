@@ -67,7 +67,7 @@ plots.picture(panels[0, 1], after, "b. target")
 order = [*list(matches)[:3], eigenflows, "polynomial (60)", "eigenflow prior + residual"]
 for letter, panel, name in zip("cdefgh", panels.flat[2:], order, strict=True):
     plots.picture(panel, matches[name], f"{letter}. {name}: {errors[name]:.1f}")
-plots.show(fig, "nonlinear_colour_match.png")
+plots.show(fig, "nonlinear_colour_match.png", inputs=[source, target])
 
 # %%
 for name in order:
@@ -152,15 +152,17 @@ for name, fit in {
 # ## Take it with you
 #
 # A flow is a look-up table, so it maps a colour the same way in every frame and cannot flicker.
-# This writes a `.cube` file for an editor to `figures/local/`, and reads it back. Given a `clip`,
-# it grades that too, one frame at a time.
+# This writes a `.cube` file for an editor, and reads it back. Given a `clip`, it grades that too,
+# one frame at a time. Both go to `figures/local/`, named after your files.
 
 # %%
-cube = plots.output_path("local/colour_match.cube")
-flow.to_cube(cube)
-assert colour.rms_error(colour.ColourFlow.from_cube(cube).apply(before), flow.apply(before)) < 0.1
+with plots.saving("local/colour_match.cube", inputs=[source, target]) as path:
+    flow.to_cube(path)
+    read_back = colour.ColourFlow.from_cube(path)
+assert colour.rms_error(read_back.apply(before), flow.apply(before)) < 0.1
 if clip:
-    ffcore.map_video(flow.apply, clip, plots.output_path("local/graded.mp4"), progress=False)
+    with plots.saving("local/graded.mp4", inputs=[source, target, clip]) as path:
+        ffcore.map_video(flow.apply, clip, path, progress=False)
 
 # %% [markdown]
 # ## What differs from the memo

@@ -69,7 +69,8 @@ plots.show(fig)
 
 # %%
 basis = colour.learn_eigenflows(footage, n_pairs=n_pairs)
-basis.save(plots.output_path("local/eigenflows.npz"))
+with plots.saving("local/eigenflows.npz", inputs=[frames]) as path:
+    basis.save(path)
 shown = min(3, len(basis))
 
 fig, panels = plots.figure(1, 4, height=3.1, data=origin)
@@ -99,7 +100,7 @@ for k, row in enumerate(panels):
     for panel, step in zip(row, np.linspace(-1, 1, 5) * (1, 2, 2)[k], strict=True):
         plots.picture(panel, relit(step * np.eye(3)[k]), f"{step:+g} sd" if step else "original")
     row[0].set_ylabel(f"eigenflow {k + 1}")
-plots.show(fig, "first_three_eigenflows.png")
+plots.show(fig, "first_three_eigenflows.png", inputs=[frames, photo])
 
 # %% [markdown]
 # On the default poster the first is brightness, the second trades red against green and blue,
@@ -132,8 +133,8 @@ if not frames and n_pairs == 800:
 #
 # ## Try it
 #
-# Your own basis is saved as `figures/local/eigenflows.npz`; `FlowBasis.load` reads it, and
-# `colour.match` takes it as `basis`.
+# Your own basis is saved in `figures/local/`, named after your frames. `FlowBasis.load` reads it,
+# and `colour.match` takes it as `basis`.
 
 
 # %%

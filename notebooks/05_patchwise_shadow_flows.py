@@ -89,7 +89,7 @@ plots.heat(
 )
 if shadow.any():
     panels[1, 2].contour(shadow, [0.5], colors=plots.OURS)
-plots.show(fig, "patchwise_shadow_flows.png")
+plots.show(fig, "patchwise_shadow_flows.png", inputs=[shadowed, lit])
 
 # %%
 for name, error in errors.items():
@@ -140,7 +140,7 @@ plots.show(fig)
 # a little better. The large gain comes from judging each patch against its own contrast, and
 # correlation has it as well. Here are real scenes, as drawn by `python -m benchmarks.colour`:
 #
-# ![The same curves on real scenes](../docs/images/same_scene_roc.png)
+# ![The same curves on real scenes](images/same_scene_roc.png)
 #
 # ## What differs from the memo
 #

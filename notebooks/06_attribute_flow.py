@@ -187,7 +187,7 @@ plots.picture(panels[2, 1], image, "h. alignment")
 plots.outline(panels[2, 1], best.outline, "cyan")
 foreground = ffcore.images.colour_copy(image) * best.mask[..., None]
 plots.picture(panels[2, 2], foreground, "i. foreground")
-plots.show(fig, "attribute_flow.png")
+plots.show(fig, "attribute_flow.png", inputs=[photo, drawing])
 
 # %% [markdown]
 # ## The numbers

@@ -19,7 +19,6 @@ import csv
 import numpy as np
 
 from ffcore import datasets, ethz, plots
-from ffcore.io.paths import atomic
 
 data = datasets.load_ethz()
 CLASSES = datasets.ETHZ_CLASSES
@@ -127,10 +126,7 @@ assert rows["ffcore (computed here)"].mean() > 0.911  # at least the slides' res
 
 # %%
 def write_csv(name, lines):
-    with (
-        atomic(plots.output_path(name)) as path,
-        path.open("w", encoding="utf-8", newline="") as file,
-    ):
+    with plots.saving(name) as path, path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows(lines)
 
 
@@ -187,8 +183,8 @@ for seed in range(random_splits):
 # %% [markdown]
 # ## Hits and misses
 #
-# For each class, `figures/local/ethz_gallery.png` shows the two best hits, the two most confident
-# false alarms, and the two true boxes that scored worst.
+# For each class, `figures/local/demo/ethz_gallery.png` shows the two best hits, the two most
+# confident false alarms, and the two true boxes that scored worst.
 
 # %%
 fig, panels = plots.figure(5, 6, height=9, data=REAL, title="Green is the truth; orange is ours")

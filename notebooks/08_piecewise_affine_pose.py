@@ -80,7 +80,7 @@ for n, row in enumerate(panels):
     for panel, name in zip(row, shown, strict=True):
         plots.picture(panel, photos[tests[n]], f"{name}: {errors[name][n].mean():.1f}")
         plots.skeleton(panel, found[n][name], "yellow")
-plots.show(fig, "piecewise_affine_pose.png")
+plots.show(fig, "piecewise_affine_pose.png", inputs=[parse])
 
 # %% [markdown]
 # ## The numbers

@@ -66,7 +66,7 @@ plots.picture(panels[0, 1], frames[1], "b. the second frame")
 plots.heat(panels[1, 0], layers.labels, cmap="Pastel1", vmin=0, vmax=8)
 plots.arrows(panels[1, 0], layers.flow, f"c. {len(layers.flows)} layers and their flows", across=18)
 plots.heat(panels[1, 1], layers.outliers, "d. outliers (black)", cmap="gray_r", vmin=0, vmax=1)
-plots.show(fig, "motion_layers.png")
+plots.show(fig, "motion_layers.png", inputs=[first, second])
 
 # %% [markdown]
 # ## The numbers

@@ -135,7 +135,7 @@ for place, results, task in (
     panel.invert_yaxis()
     panel.set_xlim(left=0)
     panel.set_xlabel(f"one-shot error on {task}, %")
-plots.show(fig, "one_example.png")
+plots.show(fig, "one_example.png", inputs=[photo])
 
 # %% [markdown]
 # ## What differs from the memo

@@ -8,6 +8,7 @@ import jupytext
 import nbformat
 import pytest
 
+from ffcore.cli.stamps import read_stamp
 from ffcore.io import locations
 
 SOURCES = sorted(locations.NOTEBOOKS.glob("*.py"))
@@ -26,11 +27,12 @@ def test_it_is_executed_and_in_step_with_its_source(source):
         for notebook in (executed, jupytext.read(source))
     )
     assert ours == theirs, f"run: ffcore reproduce {source.stem[:2]}"
+    assert read_stamp(source.with_suffix(".ipynb"))[1], "it was changed after it was run"
     code = [cell for cell in executed.cells if cell.cell_type == "code"]
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
     outputs = [output for cell in code for output in cell.outputs]
     assert not [o for o in outputs if o.output_type == "error" or o.get("name") == "stderr"]
-    for name in re.findall(r'plots\.show\(fig, "(.+)"\)', source.read_text(encoding="utf-8")):
+    for name in re.findall(r'plots\.show\(fig, "(.+?)"', source.read_text(encoding="utf-8")):
         assert (locations.ROOT / "figures" / name).is_file()
 
 

@@ -50,17 +50,17 @@ def time_slider(draw, **ranges):
 
 
 def notebooks(numbers=()):
-    from ffcore import reproduce
+    from ffcore.cli import jobs, runner
 
     rows, total = [], 0
-    for job in reproduce.plan(numbers, {}, None):
+    for job in jobs.plan(numbers, {}, None):
         with tempfile.TemporaryDirectory() as scratch:
             folder, hook = Path(scratch), "from benchmarks.speed.pages import time_slider\n"
             text = job.source.read_text("utf-8").replace("plots.slider(", hook + "time_slider(")
             (source := folder / job.source.name).write_text(text, "utf-8")
             start = time.perf_counter()
             with mock.patch.dict(os.environ, FFCORE_CACHE=scratch):
-                outcome = reproduce.run(reproduce.Job(source, {}, folder, folder), timeout=1800)
+                outcome = runner.run(jobs.Job(source, {}, folder, folder), timeout=1800)
             seconds = time.perf_counter() - start
             if outcome.status != "made":
                 sys.exit(f"{job.source.stem} {outcome.status}: {outcome.detail}")

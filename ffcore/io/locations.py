@@ -21,3 +21,8 @@ def cache_folder() -> Path:
     import pooch
 
     return from_environment("FFCORE_CACHE") or Path(pooch.os_cache("ffcore"))
+
+
+def figures_folder() -> Path:
+    """`figures/` in the checkout or, for an installed package, in the current folder."""
+    return (ROOT if IN_CHECKOUT else Path.cwd()) / "figures"

@@ -1,6 +1,6 @@
 """Drawing for the notebooks; the only place that imports matplotlib."""
 
-from ffcore.plots.page import figure, output_path, save, show, slider
+from ffcore.plots.page import figure, save, saving, show, slider
 from ffcore.plots.panels import (
     OURS,
     QUIET,
@@ -29,9 +29,9 @@ __all__ = [
     "moves",
     "named_modes",
     "outline",
-    "output_path",
     "picture",
     "save",
+    "saving",
     "show",
     "skeleton",
     "slider",

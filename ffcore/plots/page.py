@@ -2,7 +2,9 @@
 
 import io
 import os
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +12,8 @@ from IPython.display import Image, display
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from ffcore.io import locations
-from ffcore.io.paths import atomic
+from ffcore.io import locations, results
+from ffcore.io.paths import PathLike, atomic
 
 WIDTH = 11.0  # inches
 
@@ -27,24 +29,56 @@ def figure(
     return fig, fig.subplots(rows, columns, **grid)
 
 
-def output_path(name: str) -> Path:
-    """Where a notebook writes a file: where `ffcore reproduce` says, or else in figures/local."""
-    if folder := locations.from_environment("FFCORE_FIGURES"):
-        return folder / name
-    root = locations.ROOT if locations.IN_CHECKOUT else Path.cwd()
-    return root / "figures" / "local" / Path(name).name
+@contextmanager
+def saving(name: str, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
+    """Write one of a notebook's results, whole or not at all.
+
+    Under `ffcore reproduce`, the command puts it in its place. Run by hand, it goes to
+    `figures/local/`, where it replaces nothing, and its path is printed.
+
+    Args:
+        name: the file's name. One that starts `local/` is never committed.
+        inputs: the reader's files that it was made from, to name it after.
+
+    Yields:
+        The path to write to.
+    """
+    staging = locations.from_environment("FFCORE_FIGURES")
+    if staging:
+        with atomic(staging / name) as scratch:
+            yield scratch
+        return
+    given = [path for path in inputs if path]
+    folder = locations.figures_folder() / "local" / ("" if given else results.DEMO)
+    with tempfile.TemporaryDirectory() as scratch_folder:
+        file = Path(scratch_folder, Path(name).name)
+        yield file
+        (kept,) = results.keep({file: folder / results.labelled(file.name, given)})
+    print(f"Saved {kept}")
 
 
-def save(fig: Figure, name: str) -> None:
-    """Write a figure as a PNG whose bytes depend only on what it shows."""
-    with atomic(output_path(name)) as scratch:
-        fig.savefig(scratch, format="png", dpi=130, metadata={"Software": None})
+def save(fig: Figure, name: str, inputs: Iterable[PathLike] = ()) -> None:
+    """Write a figure as a PNG whose bytes depend only on what it shows.
+
+    Args:
+        fig: the figure.
+        name: as for `saving`.
+        inputs: as for `saving`.
+    """
+    with saving(name, inputs) as path:
+        fig.savefig(path, format="png", dpi=130, metadata={"Software": None})
 
 
-def show(fig: Figure, save_as: str = "") -> None:
-    """Put a figure on the page, as a JPEG if it has photos, and save it if it is given a name."""
+def show(fig: Figure, save_as: str = "", inputs: Iterable[PathLike] = ()) -> None:
+    """Put a figure on the page, as a JPEG if it has photos.
+
+    Args:
+        fig: the figure.
+        save_as: a name under which to save it too.
+        inputs: the reader's files that it was made from.
+    """
     if save_as:
-        save(fig, save_as)
+        save(fig, save_as, inputs)
     buffer = io.BytesIO()
     if any(axes.images for axes in fig.axes):
         fig.savefig(buffer, format="jpeg", dpi=90, pil_kwargs={"quality": 88})

@@ -27,7 +27,7 @@ SETTINGS = {
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
-    """The address and token of a server that works on a copy of the notebooks."""
+    """The address and token of the server."""
     if not shutil.which("chromium") or not shutil.which("make"):
         pytest.skip("needs chromium and make")
     root, home, token = (
@@ -35,9 +35,6 @@ def lab(tmp_path_factory):
         tmp_path_factory.mktemp("home"),
         secrets.token_hex(),
     )
-    for name in ("notebooks", "docs"):
-        shutil.copytree(locations.ROOT / name, root / name)
-    shutil.copy(locations.ROOT / "pyproject.toml", root)
     for name, values in SETTINGS.items():
         (path := home / "@jupyterlab" / f"{name}.jupyterlab-settings").parent.mkdir(parents=True)
         path.write_text(json.dumps(values))
@@ -82,7 +79,7 @@ def page(lab):
 @pytest.mark.parametrize(
     "name", [pytest.param(n, marks=() if n == IN_CI else pytest.mark.release) for n in NAMES]
 )
-def test_it_renders_and_every_slider_changes_the_picture(page, name, tmp_path):
+def test_it_renders_and_every_slider_changes_the_picture(page, name, tmp_path, tmp_path_factory):
     """Screenshots are left in pytest's temporary folder."""
     if name.startswith("07"):
         datasets.find_ethz()
@@ -94,7 +91,7 @@ def test_it_renders_and_every_slider_changes_the_picture(page, name, tmp_path):
             await panel.sessionContext.ready;
             panel.node.id = "tested";
         }""",
-        f"notebooks/{name}",
+        name,
     )
     notebook = page.locator("#tested")
     text = notebook.locator(".jp-RenderedMarkdown")
@@ -122,3 +119,9 @@ def test_it_renders_and_every_slider_changes_the_picture(page, name, tmp_path):
         picture.scroll_into_view_if_needed()
         page.screenshot(path=tmp_path / f"{name[:2]}_slider_{number}.png")
     assert handles.count() and not errors.all_inner_texts()
+
+    original = (locations.NOTEBOOKS / name).read_bytes()
+    page.evaluate("async () => await jupyterapp.shell.currentWidget.context.save()")
+    (saved,) = tmp_path_factory.getbasetemp().glob(f"lab[0-9]*/lab/{name}")
+    assert b"jupyter.widget-view" in saved.read_bytes()
+    assert (locations.NOTEBOOKS / name).read_bytes() == original

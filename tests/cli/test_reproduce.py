@@ -9,6 +9,7 @@ import time
 import pytest
 
 from ffcore import cli
+from ffcore.cli import lab
 from ffcore.io import locations
 
 SOURCE = """# %% tags=["parameters"]
@@ -17,9 +18,10 @@ count = 1
 loud = False
 
 # %%
-from ffcore.plots import output_path
-output_path("").mkdir(exist_ok=True)
-output_path("{name}.txt").write_text(repr((word, count, loud)), encoding="utf-8")
+from ffcore import plots
+for name in ("{name}.txt", "local/{name}.cube"):
+    with plots.saving(name) as path:
+        path.write_text(repr((word, count, loud)), encoding="utf-8")
 
 # %%
 {ending}
@@ -47,7 +49,11 @@ def test_a_plain_run_rewrites_the_checkout_repeatably(checkout):
     write("01_one")
     assert cli.main(["reproduce"]) == 0
     first = contents(checkout)
-    assert set(first) == {"figures/01_one.txt", "notebooks/01_one.ipynb"}
+    assert set(first) == {
+        "figures/01_one.txt",
+        "figures/local/demo/01_one.cube",
+        "notebooks/01_one.ipynb",
+    }
     assert b"papermill" not in first["notebooks/01_one.ipynb"]
     assert cli.main(["reproduce", "1"]) == 0
     assert contents(checkout) == first
@@ -60,8 +66,55 @@ def test_parameters_keep_their_type_and_go_to_local(checkout):
         cli.main(["reproduce", "-p", "word", text, "-p", "count", "3", "-p", "loud", "true"]) == 0
     )
     made = contents(checkout)
-    assert set(made) == {"figures/local/01_one.txt", "figures/local/01_one.ipynb"}
-    assert made["figures/local/01_one.txt"].decode() == repr((text, 3, True))
+    stem = "figures/local/01_one-007_é_n_import_os_-count=3-loud=True"
+    if os.name == "nt":  # a backslash divides a path there
+        stem = stem.replace("007_é_", "")
+    assert set(made) == {f"{stem}.txt", f"{stem}.cube", f"{stem}.ipynb"}
+    assert made[f"{stem}.txt"].decode() == repr((text, 3, True))
+
+
+def test_no_run_replaces_a_readers_result_or_input(checkout):
+    write("01_one")
+    out, made = checkout / "out", {}
+    for word in ("a/day.jpg", "b/day.jpg", None, "out/01_one-day.cube", "a/day.jpg"):
+        options = ["-p", "word", word] if word else []
+        assert cli.main(["reproduce", "--out", str(out), *options]) == 0
+        assert made.items() <= contents(out).items()
+        made = contents(out)
+    assert {name for name in made if name.endswith(".cube")} == {
+        "01_one-day.cube",
+        "01_one-day-2.cube",
+        "01_one-01_one_day.cube",
+        "local/demo/01_one.cube",
+    }
+    assert b"b/day.jpg" in made["01_one-day-2.cube"]
+
+
+def test_edits_saved_in_a_notebook_are_set_aside(checkout, capsys):
+    write("01_one")
+    cli.main(["reproduce"])
+    path = checkout / "notebooks" / "01_one.ipynb"
+    fresh = path.read_bytes()
+    path.write_bytes(edited := fresh.replace(b"count = 1", b"count = 2"))
+    assert cli.main(["reproduce"]) == 0
+    assert "local/01_one-edited.ipynb" in capsys.readouterr().out
+    assert contents(checkout)["figures/local/01_one-edited.ipynb"] == edited != fresh
+    assert path.read_bytes() == fresh
+
+
+def test_lab_renews_its_copies_unless_they_were_changed(checkout):
+    for name in ("01_one", "02_two"):
+        write(name)
+    cli.main(["reproduce"])
+    assert lab.copy_notebooks(checkout / "lab") == []
+    mine = checkout / "lab" / "01_one.ipynb"
+    mine.write_bytes(edited := mine.read_bytes().replace(b"count = 1", b"count = 2"))
+    assert lab.copy_notebooks(checkout / "lab") == []
+    for name in ("01_one", "02_two"):
+        write(name, "print('renewed')")
+    cli.main(["reproduce"])
+    assert lab.copy_notebooks(checkout / "lab") == [mine]
+    assert mine.read_bytes() == edited and b"renewed" in contents(checkout)["lab/02_two.ipynb"]
 
 
 @pytest.mark.parametrize(
@@ -70,6 +123,12 @@ def test_parameters_keep_their_type_and_go_to_local(checkout):
         (["-p", "wrod", "x"], "unknown parameter wrod"),
         (["-p", "count", "1.5"], "int"),
         (["42"], "no notebook"),
+        (["--out", f"{os.devnull}/out"], "cannot write to"),
+        pytest.param(
+            ["--out", "/proc"],
+            "cannot write to /proc",
+            marks=pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /proc"),
+        ),
     ],
 )
 def test_mistakes_are_refused_before_anything_runs(checkout, capsys, arguments, message):
@@ -108,7 +167,8 @@ def test_an_unfinished_notebook_changes_nothing(checkout, capsys, ending, status
 def test_an_interrupt_stops_the_run_and_names_the_cell(checkout, stop):
     write("01_slow", "import time; open('../started', 'w').close(); time.sleep(60)")
     write("02_next")
-    program = (
+    program = (  # a background job starts with SIGINT ignored, so turn it on
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
         "import pathlib, sys; from ffcore import cli; from ffcore.io import locations;"
         "locations.NOTEBOOKS = pathlib.Path.cwd();"
         "sys.exit(cli.main(['reproduce', '--out', '../out']))"
