@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.decomposition import PCA
 
-from ffcore import FlowBasis, storage
+from ffcore import FlowBasis
+from ffcore.io import models, paths
 
 
 @pytest.mark.parametrize("count", [10, 200])
@@ -43,11 +44,11 @@ def test_damaged_foreign_and_newer_files_are_refused_by_name(basis, tmp_path, mo
     path.write_bytes(path.read_bytes()[:-40])
     with pytest.raises(ValueError, match=r"saved\.npz"):
         FlowBasis.load(path)
-    storage.save_model(path, "Detector", {})
+    models.save_model(path, "Detector", {})
     with pytest.raises(ValueError, match="holds a Detector"):
         FlowBasis.load(path)
     with monkeypatch.context() as future:
-        future.setattr(storage, "FORMAT_VERSION", 99)
+        future.setattr(models, "FORMAT_VERSION", 99)
         basis.save(path)
     with pytest.raises(ValueError, match="newer ffcore"):
         FlowBasis.load(path)
@@ -55,7 +56,7 @@ def test_damaged_foreign_and_newer_files_are_refused_by_name(basis, tmp_path, mo
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     (path := tmp_path / "kept.txt").write_text("old")
-    with pytest.raises(KeyboardInterrupt), storage.atomic(path) as scratch:
+    with pytest.raises(KeyboardInterrupt), paths.atomic(path) as scratch:
         scratch.write_text("half")
         raise KeyboardInterrupt
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]

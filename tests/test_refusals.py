@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from ffcore import FeatureFlow, FlowBasis, colour, motion, speech
+from ffcore import FeatureFlow, FlowBasis, colour, motion, shape, speech
 
 
 def blank(width, height):
@@ -56,6 +56,8 @@ REFUSALS = [
     (lambda: colour.find_shadows(STRIP, PHOTO), "20000 x 40 and 70 x 50"),
     (lambda: colour.learn_eigenflows([STRIP, PHOTO]), "20000 x 40 and 70 x 50"),
     (lambda: colour.learn_eigenflows([], n_modes=0), "n_modes must be at least 1, not 0"),
+    (lambda: shape.trace(VAST[..., 0]), "edges is 16000 x 9000; this call takes at most"),
+    (lambda: shape.segment_borders(STRIP[..., 0], STILL[..., 0]), "(40, 20000) and (50, 70)"),
     (lambda: LINE.at(np.zeros((4, 5, 3))), "(..., 2), not (4, 5, 3)"),
     (lambda: LINE(0.5), "(..., 2), not ()"),
     (lambda: FlowBasis.learn([np.zeros((0, 2))]), "not of shape (0, 2)"),

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 from skimage.morphology import skeletonize
 
-from ffcore import images
+from ffcore import images, limits
 from ffcore.compute import compiled
 
 WORKING_SIZE = 800  # larger edge maps are traced at this size
@@ -98,6 +98,7 @@ def as_line_map(lines: ArrayLike, name: str) -> np.ndarray:
         array = np.asarray(np.ma.filled(lines, 0))
     if array.ndim != 2:
         raise ValueError(f"{name} must be (H, W) and high on the line, not {array.shape}")
+    limits.check_dense(array.shape, name)
     if array.dtype == bool or (array.dtype == np.uint8 and array.max(initial=0) == 1):
         array = array.astype(np.float32)
     return images.to_unit(images.as_image(array, name))

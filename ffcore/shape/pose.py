@@ -23,6 +23,7 @@ from ffcore.shape.programme import Settings
 SETTINGS = Settings(cell=2, reach=5, position=0.3, distance=0.1, mass=0.5)
 FAR = SETTINGS._replace(cell=3, reach=14, distance=0.04)  # for a start that is only the mean pose
 _FOLLOW = 0.5  # the start knows what limbs look like, and the flow only sees edges: meet halfway
+_TILE = 1024  # pixels: a photo is read only in the tiles of this side that a window touches
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,6 +143,11 @@ def _crop(photo: ArrayLike, centre: ArrayLike, size: float) -> tuple[np.ndarray,
     small = images.flatten(images.shrink(image, max(image.shape[:2]) / max(scale / 1.25, 1)))
     ratio = np.divide(small.shape[1::-1], image.shape[1::-1])
     affine = np.c_[np.diag(scale * ratio), (corner + 0.5) * ratio - 0.5]
-    flags, colours = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, images.to_unit(images.rgb(small))
+    ends = affine @ [[0, WINDOW], [0, WINDOW], [1, 1]]  # the least and greatest x, and then y
+    tiles = ends.clip(0, np.subtract(small.shape[1::-1], 1)[:, None]).astype(int) // _TILE
+    (left, right), (top, bottom) = (tiles + np.array([0, 1])) * _TILE
+    affine[:, 2] -= left, top
+    colours = images.to_unit(images.rgb(small)[top : bottom + 1, left : right + 1])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     window = cv2.warpAffine(colours, affine, (WINDOW,) * 2, None, flags, cv2.BORDER_REPLICATE)
     return window.clip(0, 1), scale, corner

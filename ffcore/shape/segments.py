@@ -32,10 +32,15 @@ def find_segments(edges: ArrayLike) -> np.ndarray:
 
 def segment_borders(labels: np.ndarray, edges: np.ndarray) -> Contours:
     """The borders between regions, each once, with its two sides and the strength of `edges`."""
+    if labels.ndim != 2 or labels.shape != edges.shape:
+        raise ValueError(
+            f"labels and edges must be one (H, W), not {labels.shape} and {edges.shape}"
+        )
     strength = shrink_lines(edges, WORKING_SIZE)
-    small = _resized(
-        np.unique(labels, return_inverse=True)[1].reshape(labels.shape), strength.shape
-    )
+    (height, width), (small_height, small_width) = labels.shape, strength.shape
+    rows = _resized(np.arange(height)[:, None], (small_height, 1))
+    columns = _resized(np.arange(width)[None], (1, small_width))
+    small = np.unique(labels).searchsorted(labels[rows, columns]).astype(np.int32)
     chains, owners = [], []
     for label, window in enumerate(ndimage.find_objects(small + 1)):
         if window is None:
@@ -61,4 +66,6 @@ def segment_borders(labels: np.ndarray, edges: np.ndarray) -> Contours:
 
 
 def _resized(labels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    return cv2.resize(labels.astype(np.int32), shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    return cv2.resize(
+        labels.astype(np.int32, copy=False), shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT
+    )
