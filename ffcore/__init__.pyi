@@ -9,6 +9,7 @@ from . import plots as plots
 from . import scenes as scenes
 from . import shape as shape
 from . import speech as speech
+from .augment import Sampler as Sampler
 from .basis import FlowBasis as FlowBasis
 from .field import FeatureFlow as FeatureFlow
 from .io.image_files import read_image as read_image
@@ -16,4 +17,3 @@ from .io.image_files import write_image as write_image
 from .io.video import map_video as map_video
 from .io.video import read_video as read_video
 from .manifold import Manifold as Manifold
-from .augment import Sampler as Sampler

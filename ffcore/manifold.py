@@ -8,8 +8,8 @@ from ffcore import images
 from ffcore.basis import FlowBasis
 from ffcore.colour.eigenflows import checked_basis, mode_effects, packed
 from ffcore.colour.flow import ColourFlow
-from ffcore.motion.modes import WORKING_SIZE, default_modes, dense_modes
 from ffcore.motion import warp
+from ffcore.motion.modes import WORKING_SIZE, default_modes, dense_modes
 
 _FRAMES = 3.0  # a `move` of 1 is this many frames of the camera's usual motion
 N_COLOUR_MODES = 9
