@@ -17,7 +17,8 @@ from skimage.exposure import match_histograms
 import ffcore
 from benchmarks import report
 from ffcore import colour, datasets, images, plots, scenes
-from ffcore.colour import capacity, rms_error
+from ffcore.colour import rms_error
+from ffcore.experiments import capacity
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")

@@ -8,7 +8,8 @@ from scipy.io import wavfile
 import ffcore
 from benchmarks import report
 from benchmarks.colour import SETS, held_out
-from ffcore import datasets, images, oneshot, speech
+from ffcore import datasets, images, speech
+from ffcore.experiments import oneshot
 
 
 def crops():

@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks import report
 from ffcore import datasets, shape
 from ffcore.compute import spread
-from ffcore.shape.body import JOINTS
+from ffcore.shape.pose.body import JOINTS
 
 # The test photos that show baseball, by file number. This list is model-labelled.
 BASEBALL = [

@@ -8,8 +8,9 @@ from scipy.spatial import KDTree
 
 import ffcore
 from benchmarks import report
-from ffcore import datasets, ethz, images, scenes, shape
+from ffcore import datasets, images, scenes, shape
 from ffcore.compute import spread
+from ffcore.experiments import ethz
 
 HEADER = [*datasets.ETHZ_CLASSES, "Mean"]
 

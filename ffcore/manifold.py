@@ -5,9 +5,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ffcore import images
-from ffcore.basis import FlowBasis
 from ffcore.colour.eigenflows import checked_basis, mode_effects, packed
 from ffcore.colour.flow import ColourFlow
+from ffcore.flows.basis import FlowBasis
 from ffcore.motion import warp
 from ffcore.motion.modes import WORKING_SIZE, default_modes, dense_modes
 

@@ -13,9 +13,9 @@ from scipy.ndimage import gaussian_filter1d, map_coordinates
 from scipy.signal import ShortTimeFFT, get_window
 from scipy.spatial.distance import cdist
 
-from ffcore.basis import FlowBasis
 from ffcore.compute import compiled, spread
-from ffcore.field import FeatureFlow
+from ffcore.flows.basis import FlowBasis
+from ffcore.flows.field import FeatureFlow
 from ffcore.limits import runs
 
 FRAMES, BANDS = 48, 96

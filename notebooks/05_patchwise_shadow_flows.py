@@ -114,7 +114,7 @@ if not lit and (patch, n_modes) == (20, 9):
 # patchwise correlation does that too, with no eigenflows, so it is the rival to watch.
 
 # %%
-from ffcore.colour.capacity import equal_error_rate, rival_distances, roc_curve
+from ffcore.experiments.capacity import equal_error_rate, rival_distances, roc_curve
 
 rng = np.random.default_rng(0)
 photos = [scenes.photo(name, longest=300) for name in scenes.PHOTOS]

@@ -18,7 +18,8 @@ import csv
 
 import numpy as np
 
-from ffcore import datasets, ethz, plots
+from ffcore import datasets, plots
+from ffcore.experiments import ethz
 
 data = datasets.load_ethz()
 CLASSES = datasets.ETHZ_CLASSES

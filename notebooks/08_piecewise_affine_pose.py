@@ -11,8 +11,8 @@ parse = ""  # the folder of the PARSE data set; by default, rendered figures
 import numpy as np
 
 from ffcore import datasets, plots, scenes, shape
-from ffcore.shape import pose
-from ffcore.shape.body import JOINTS
+from ffcore.shape.pose import model as pose
+from ffcore.shape.pose.body import JOINTS
 
 if parse:
     photos, joints = datasets.load_parse(parse)

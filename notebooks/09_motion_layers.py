@@ -14,8 +14,9 @@ n_layers = 0  # 0 lets the method choose
 import numpy as np
 
 import ffcore
-from ffcore import colour, mixture, motion, plots, scenes
+from ffcore import colour, motion, plots, scenes
 from ffcore.colour.eigenflows import mode_effects
+from ffcore.flows import mixture
 
 if bool(first) != bool(second):
     raise ValueError("set both first and second")

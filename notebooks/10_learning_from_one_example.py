@@ -14,7 +14,8 @@ from scipy.ndimage import zoom
 from sklearn.datasets import load_digits
 
 import ffcore
-from ffcore import motion, oneshot, plots, scenes
+from ffcore import motion, plots, scenes
+from ffcore.experiments import oneshot
 from ffcore.manifold import motion_tangents
 
 example = ffcore.read_image(photo) if photo else scenes.photo("chelsea")

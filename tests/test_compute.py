@@ -68,7 +68,7 @@ def test_blas_gets_its_threads_back_even_after_an_error():
 def test_cached_results_follow_the_arguments_and_any_edit_to_the_package(tmp_path):
     shutil.copytree(locations.PACKAGE, tmp_path / "ffcore", ignore=lambda *_: ["__pycache__"])
     (tmp_path / "job.py").write_text(
-        "import sys\nfrom ffcore import cache, images\n"
+        "import sys\nfrom ffcore import images\nfrom ffcore.experiments import cache\n"
         "def job(n):\n    print('ran', end=' ')\n    return n * images.white_level('u1')\n"
         "print(cache.cached(job)(int(sys.argv[1])))\n"
     )

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ffcore import Manifold, Sampler, oneshot, scenes
+from ffcore import Manifold, Sampler, scenes
+from ffcore.experiments import oneshot
 
 PHOTO = scenes.photo("chelsea", longest=64)
 

@@ -11,9 +11,9 @@ from PIL import Image, ImageFilter
 
 from ffcore import images
 from ffcore.shape import Model
-from ffcore.shape.candidates import scales
+from ffcore.shape.boxes import suppress
 from ffcore.shape.model import SIZE
-from ffcore.shape.scoring import suppress
+from ffcore.shape.templates import scales
 
 
 def direct_sum(source, target, sigma, *, tuned=False):

@@ -13,7 +13,7 @@ from benchmarks.speed import inputs, peers
 from benchmarks.speed.timing import Cost, duration, once, race
 from ffcore import colour, images, motion, shape
 from ffcore.colour.eigenflows import N_MODES, SIGMA
-from ffcore.shape import programme, solver
+from ffcore.shape.flow import programme, solver
 
 
 def row(job, ours, peer, theirs, check=""):

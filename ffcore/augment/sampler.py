@@ -10,10 +10,10 @@ from PIL import Image
 from ffcore import images
 from ffcore.augment.streams import Stream
 from ffcore.augment.view import View
-from ffcore.basis import FlowBasis
 from ffcore.colour.eigenflows import checked_basis
 from ffcore.colour.flow import ColourFlow
-from ffcore.field import FeatureFlow
+from ffcore.flows.basis import FlowBasis
+from ffcore.flows.field import FeatureFlow
 from ffcore.manifold import N_COLOUR_MODES, motion_scale
 from ffcore.motion.modes import MotionModes, default_modes
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ffcore import images
 from ffcore.colour.flow import ColourFlow
-from ffcore.field import FeatureFlow
+from ffcore.flows.field import FeatureFlow
 
 _TILE = 512  # pixels a side that are moved at a time, which bounds the memory
 _INVERSION_STEPS = 50  # each shrinks a point's error by the flow's slope, which is about 0.1

@@ -1,13 +1,13 @@
 """The feature flow framework with colour as the feature."""
 
 from ffcore.colour.baselines import fit_baseline, patchwise_linear
-from ffcore.colour.distance import scene_distance
 from ffcore.colour.eigenflows import default_basis, learn_eigenflows
 from ffcore.colour.flow import ColourFlow, estimate_flow
-from ffcore.colour.local import LocalMatch, match_locally
-from ffcore.colour.matching import match
+from ffcore.colour.local.distance import scene_distance
+from ffcore.colour.local.match import LocalMatch, match_locally
+from ffcore.colour.local.shadows import find_shadows, shadow_depth
+from ffcore.colour.matching.match import match
 from ffcore.colour.pairs import rms_error
-from ffcore.colour.shadows import find_shadows, shadow_depth
 
 __all__ = [
     "ColourFlow",

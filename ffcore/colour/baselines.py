@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ffcore import images, limits
+from ffcore.colour.local.patches import check_patch
 from ffcore.colour.pairs import known_pixels
-from ffcore.colour.patches import check_patch
 
 MODELS = ("grey world", "diagonal", "linear", "polynomial")
 MAX_DEGREE = 9  # 220 monomials, whose fit takes 0.7 GB

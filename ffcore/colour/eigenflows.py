@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ffcore import images
-from ffcore.basis import FlowBasis
 from ffcore.colour.flow import estimate_flow
 from ffcore.colour.lattice import interpolation_matrix
 from ffcore.compute import spread
+from ffcore.flows.basis import FlowBasis
 from ffcore.io import locations
 from ffcore.limits import check_count
 

@@ -11,7 +11,7 @@ from ffcore.colour import cube
 from ffcore.colour.lattice import MAX_SIZE
 from ffcore.colour.pairs import known_pixels
 from ffcore.colour.tables import Table, map_colours, map_image
-from ffcore.field import FeatureFlow, grid_nodes
+from ffcore.flows.field import FeatureFlow, grid_nodes
 from ffcore.io.paths import PathLike
 
 _USUAL_SIZES = 33, 65, cube.MAX_WRITTEN  # what `to_cube` tries for a flow that must be resampled

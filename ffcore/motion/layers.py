@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ffcore import images, limits, mixture
-from ffcore.basis import FlowBasis
+from ffcore import images, limits
+from ffcore.flows import mixture
+from ffcore.flows.basis import FlowBasis
 from ffcore.motion.modes import default_modes, dense_modes
 from ffcore.motion.optical import measurable, optical_flow, shrunk_frame, warp
 

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from scipy.interpolate import make_interp_spline
 
 from ffcore import images, limits
-from ffcore.basis import FlowBasis
 from ffcore.compute import spread
-from ffcore.field import FeatureFlow
+from ffcore.flows.basis import FlowBasis
+from ffcore.flows.field import FeatureFlow
 from ffcore.io import locations
 from ffcore.motion.clusters import peel
 from ffcore.motion.optical import Method, correspondences, shrunk_frame

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ffcore import images, limits
 from ffcore.compute import compiled, in_threads
-from ffcore.field import FeatureFlow, grid_nodes
+from ffcore.flows.field import FeatureFlow, grid_nodes
 from ffcore.motion.remapping import LONGEST_REMAP, REMAP_TYPES, remap
 
 Method = Literal["dis", "template"]

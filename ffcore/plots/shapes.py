@@ -52,7 +52,7 @@ def flow(axes: Axes, solved: "Flow") -> None:
 
 def skeleton(axes: Axes, joints: np.ndarray, colour: str = OURS) -> None:
     """A body's `(14, 2)` joints, joined by its parts."""
-    from ffcore.shape.body import PARTS
+    from ffcore.shape.pose.body import PARTS
 
     for a, b, *_ in PARTS:
         axes.plot(*joints[[a, b]].T, ".-", color=colour, linewidth=1.6, scalex=False, scaley=False)

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.interpolate import splev, splprep
 
 from ffcore import images
-from ffcore.shape.poses import rotation
-from ffcore.shape.scoring import bounding_box
+from ffcore.shape.boxes import bounding_box
+from ffcore.shape.placements import rotation
 
 _RABBIT = [
     (60, 200), (52, 192), (72, 184), (70, 150), (58, 122), (32, 112), (22, 98), (36, 78), (58, 66),

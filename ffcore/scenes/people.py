@@ -5,7 +5,7 @@ import numpy as np
 
 from ffcore import images
 from ffcore.scenes.photos import PHOTOS, photo
-from ffcore.shape.body import PARTS
+from ffcore.shape.pose.body import PARTS
 
 # For each of PARTS: length as a share of the height, and the mean and spread of its direction in
 # degrees (90 is down). The lower half of a limb turns from its upper half.

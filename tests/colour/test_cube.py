@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ffcore import field, images
+from ffcore import images
 from ffcore.colour import ColourFlow
+from ffcore.flows import field
 
 RNG = np.random.default_rng(0)
 WILD = ColourFlow.from_vectors(RNG.normal(0, 0.2, (7, 7, 7, 3)))

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.release
 
 ALONE = {"PYTHONPATH": "", "FFCORE_DATA": "", "FFCORE_OFFLINE": "1"}
 # These test the repository or the development tools, and not what was installed.
-NOT_OF_THE_INSTALL = ("tests/cli/test_browser.py", "tests/test_notebooks.py")
+NOT_OF_THE_INSTALL = ("tests/cli/test_browser.py", "tests/notebooks/test_notebooks.py")
 
 
 def find_python(*versions):
@@ -57,7 +57,7 @@ def test_a_wheel_with_the_pins_on_the_oldest_python(tmp_path):
     programs = install(tmp_path, find_python("3.11"), *pins, f"{wheel}[dev]")
     check_figures(programs, tmp_path)
     unpacking = "-m", "pytest", "-q", "-k", "archive or download or unpack"
-    run(programs / "python", *unpacking, "tests/test_datasets.py")
+    run(programs / "python", *unpacking, "tests/datasets")
 
 
 def test_the_last_commit_with_the_newest_of_everything(tmp_path):

@@ -38,15 +38,6 @@ def test_a_second_run_gives_the_committed_bytes(tmp_path):
 
 
 def test_compiled_loops_stay_in_bounds(tmp_path):
-    names = (
-        "field",
-        "programme",
-        "align",
-        "detector",
-        "colour_flow",
-        "colour_local",
-        "arrays",
-        "pose",
-    )
+    folders = ("flows", "shape", "colour", "motion", "images")
     checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
-    run(sys.executable, "-m", "pytest", *(f"tests/test_{name}.py" for name in names), **checked)
+    run(sys.executable, "-m", "pytest", *(f"tests/{name}" for name in folders), **checked)

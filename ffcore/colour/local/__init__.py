@@ -1,0 +1,1 @@
+"""Light that differs from place to place (memo section 5)."""

@@ -1,0 +1,1 @@
+"""Finding the one colour flow that turns an image into another."""

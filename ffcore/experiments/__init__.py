@@ -1,0 +1,1 @@
+"""What only the notebooks and benchmarks need: protocols, rivals and scores."""

@@ -1,0 +1,121 @@
+"""A feature flow field in any feature space.
+
+Miller, Tieu and Stauffer, "Learning Object-Independent Modes of Variation with Feature Flow
+Fields", MIT AI Memo 2001-021, equations 1 to 3.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from ffcore.flows.sums import weighted_sums
+
+MAX_DIMENSION = 12
+MAX_NODES = 2**24
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureFlow:
+    """A displacement at every node of a grid over a D-dimensional feature space.
+
+    Attributes:
+        axes: the D increasing arrays of node coordinates.
+        vectors: the displacements, `(len(axes[0]), ..., len(axes[-1]), D)`.
+    """
+
+    axes: tuple[np.ndarray, ...]
+    vectors: np.ndarray
+
+    @classmethod
+    def estimate(
+        cls, source: ArrayLike, target: ArrayLike, *, axes: Sequence[ArrayLike], sigma: float
+    ) -> Self:
+        """Equation 3: at each node, the Gaussian-weighted mean of the observed changes.
+
+        The sum is exact. It is fastest when feature values repeat, as 8-bit colours do.
+
+        Args:
+            source, target: `(N, D)` features before and after the change.
+            axes: node coordinates along each of the D dimensions.
+            sigma: the memo's sigma, in feature units. Towards 0 each node takes its nearest
+                observation's vector; towards infinity all take the mean vector.
+
+        >>> flow = FeatureFlow.estimate([[0], [2]], [[1], [5]], axes=[[0, 1, 2]], sigma=0.01)
+        >>> flow.vectors.ravel().tolist()
+        [1.0, 2.0, 3.0]
+        """
+        grid = _checked_axes(axes)
+        before = _checked_features(source, len(grid), "source")
+        after = _checked_features(target, len(grid), "target")
+        if before.shape != after.shape:
+            raise ValueError(f"source is {before.shape} but target is {after.shape}")
+        if not sigma > 0:
+            raise ValueError(f"sigma must be positive, not {sigma}")
+        sharpness = 0.5 / min(max(float(sigma), 1e-100), 1e100) ** 2
+
+        sums = weighted_sums(before, after, grid, sharpness)
+        vectors = np.ascontiguousarray(sums[:, 1:] / sums[:, :1])
+        return cls(grid, vectors.reshape(*map(len, grid), len(grid)))
+
+    @property
+    def nodes(self) -> np.ndarray:
+        """The coordinates of every node, in the shape of `vectors`."""
+        return grid_nodes(self.axes)
+
+    def at(self, features: ArrayLike) -> np.ndarray:
+        """The displacement at `(..., D)` features: linear between nodes, constant beyond them."""
+        from scipy.ndimage import map_coordinates
+
+        points = self._points(features)
+        flat = points.reshape(-1, len(self.axes))
+        index = [np.interp(x, a, np.arange(len(a))) for x, a in zip(flat.T, self.axes, strict=True)]
+        parts = np.moveaxis(self.vectors, -1, 0)
+        moves = [map_coordinates(part, index, order=1, mode="nearest") for part in parts]
+        return np.stack(moves, axis=-1).reshape(points.shape)
+
+    def _points(self, features: ArrayLike) -> np.ndarray:
+        """`(..., D)` features as floats, checked."""
+        points, dimension = np.asarray(features, dtype=float), len(self.axes)
+        if points.shape[-1:] != (dimension,):
+            raise ValueError(f"features must be (..., {dimension}), not {points.shape}")
+        _checked_features(points.reshape(-1, dimension), dimension, "features")
+        return points
+
+    def __call__(self, features: ArrayLike) -> np.ndarray:
+        """Where the flow carries `(..., D)` features: each plus its displacement."""
+        return np.asarray(features) + self.at(features)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.vectors, dtype=dtype, copy=copy)
+
+
+def grid_nodes(axes: Sequence[np.ndarray]) -> np.ndarray:
+    """The coordinates of a grid's nodes, `(len(axes[0]), ..., len(axes[-1]), D)`."""
+    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+
+
+def _checked_axes(axes: Sequence[ArrayLike]) -> tuple[np.ndarray, ...]:
+    if not 1 <= len(axes) <= MAX_DIMENSION:
+        raise ValueError(f"there must be 1 to {MAX_DIMENSION} axes, not {len(axes)}")
+    grid = tuple(np.array(axis, dtype=float) for axis in axes)
+    for axis in grid:
+        if axis.ndim != 1 or not (axis.size and np.isfinite(axis).all() and all(np.diff(axis) > 0)):
+            raise ValueError("each of the axes must be a 1-D array of increasing coordinates")
+    if (count := math.prod(map(len, grid))) > MAX_NODES:
+        raise ValueError(f"the grid has {count:,} nodes; the limit is {MAX_NODES:,}")
+    return grid
+
+
+def _checked_features(features: ArrayLike, dimension: int, name: str) -> np.ndarray:
+    array = np.asarray(features)
+    if array.ndim != 2 or array.shape[1] != dimension or not len(array):
+        raise ValueError(f"{name} must be (N, {dimension}) with N >= 1, not {array.shape}")
+    if array.dtype not in (np.uint8, np.float32):  # these are widened later, a part at a time
+        array = array.astype(float, copy=False)
+    if array.dtype != np.uint8 and not np.isfinite([array.min(), array.max()]).all():
+        raise ValueError(f"{name} holds NaN or infinity")
+    return array

@@ -1,0 +1,1 @@
+"""Finding a drawing's shape anywhere in a photo."""

@@ -1,0 +1,1 @@
+"""The slides' linear programme: its statement, its solvers, and alignment by it."""

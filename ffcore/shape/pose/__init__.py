@@ -1,0 +1,1 @@
+"""Piecewise affine attribute flow, for a body of parts."""

@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ffcore import datasets, scenes, shape
+from ffcore.shape.flow import solver
+from ffcore.shape.pose import model as pose
+from ffcore.shape.pose.body import PARTS, Body
+
+
+@pytest.fixture(scope="module")
+def model():
+    return shape.PoseModel.learn(*zip(*(scenes.person(seed) for seed in range(30)), strict=True))
+
+
+def error(found, truth):
+    return np.linalg.norm(found - truth, axis=-1).mean()
+
+
+@given(st.integers(0, 99), st.integers(100, 199))
+def test_any_other_pose_meets_the_position_constraints(first, second):
+    one, other = (
+        Body.posed(np.random.default_rng(seed).uniform(0, 150, (14, 2)), 150)
+        for seed in (first, second)
+    )
+    assert np.allclose(
+        np.einsum("ki,kid->kd", one.alpha, other.bins.points[one.anchors]), other.bins.points
+    )
+
+
+def test_a_part_cannot_leave_its_joint_for_free():
+    body = Body.posed(scenes.person()[1], 150)
+    moved = (
+        body.bins.points
+        + 5 * np.isin(body.bins.pieces, [2 * len(PARTS) - 1, 2 * len(PARTS)])[:, None]
+    )
+    assert np.abs(np.einsum("ki,kid->kd", body.alpha, moved[body.anchors]) - moved).max() > 5
+
+
+def test_parts_follow_limbs_that_one_affine_map_cannot():
+    truth = scenes.person(1)[1]
+    edges = np.zeros((240, 240))
+    sides = Body.posed(truth, 150).bins
+    for piece in np.unique(sides.pieces)[1:]:
+        a, *_, b = sides.points[sides.pieces == piece]
+        x, y = np.rint(np.linspace(a - (b - a) / 6, b + (b - a) / 6, 200)).astype(int).T
+        edges[y, x] = 1
+    start = truth + np.array([[9, 0], [4, 0], [0, 0], [0, 0], [-4, 0], [-9, 0], *[[0, 0]] * 8])
+    flow = pose.flow_body(start, 150, shape.trace(edges), pose.FAR)
+    single = pose.single_affine(start, 150, shape.trace(edges))
+    assert error(flow.end[:6], truth[:6]) < 0.6 * error(start[:6], truth[:6])
+    assert error(flow.end[:14], truth) < error(single, truth)
+    assert flow.solution.objective <= 1.0201 * solver.solve_exactly(flow.programme).objective
+
+
+def test_rendered_people_are_found_at_any_size(model, tmp_path):
+    model.save(tmp_path / "people.npz")
+    loaded, ours, mean = shape.PoseModel.load(tmp_path / "people.npz"), [], []
+    for seed, zoom in zip(range(100, 108), [1, 4] * 4, strict=True):
+        photo, joints = scenes.person(seed)
+        photo, joints = photo.repeat(zoom, 0).repeat(zoom, 1), (joints + 0.5) * zoom - 0.5
+        found = model.compare(photo, *shape.window_of(joints))
+        ours.append(error(loaded.align(photo, *shape.window_of(joints)).joints, joints) / zoom)
+        mean.append(error(found["mean pose"], joints) / zoom)
+        assert ours[-1] == pytest.approx(
+            error(found["learned start, piecewise flow"], joints) / zoom
+        )
+    assert np.mean(ours) < 0.5 * np.mean(mean)
+
+
+def test_bad_input_is_named(model):
+    photo, joints = scenes.person()
+    with pytest.raises(ValueError, match="14, 2"):
+        shape.PoseModel.learn([photo], joints.T[None])
+    with pytest.raises(ValueError, match="outside"):
+        model.align(photo, (900, 100), 100)
+    assert np.isfinite(model.align(0 * photo, (0, 0), 100).joints).all()
+
+
+def test_parse():
+    photos, joints = datasets.load_parse()
+    model = shape.PoseModel.learn(photos[:100], joints[:100])
+    found = [model.compare(photos[i], *shape.window_of(joints[i])) for i in range(100, 305, 4)]
+    errors = {name: error(np.array([f[name] for f in found]), joints[100::4]) for name in found[0]}
+    assert errors["learned start, piecewise flow"] < min(
+        0.9 * errors["mean pose"], errors["single affine flow"]
+    )
