@@ -13,7 +13,7 @@ from scipy.ndimage import gaussian_filter1d, map_coordinates
 from scipy.signal import ShortTimeFFT, get_window
 from scipy.spatial.distance import cdist
 
-from ffcore.compute import compiled, spread
+from ffcore.compute import allocating, spread
 from ffcore.flows.basis import FlowBasis
 from ffcore.flows.field import FeatureFlow
 from ffcore.limits import runs
@@ -159,7 +159,7 @@ def _best_shift(first: np.ndarray, second: np.ndarray) -> float:
     )
 
 
-@compiled
+@allocating
 def _cheapest_path(costs: np.ndarray) -> tuple[float, np.ndarray]:
     rows, columns = costs.shape
     total = np.full((rows + 1, columns + 1), np.inf)

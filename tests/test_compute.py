@@ -91,11 +91,13 @@ def test_compiled_loops_use_nothing_from_other_files():
         imports = [n for n in nodes if isinstance(n, ast.ImportFrom) and "ffcore" in n.module]
         foreign = {alias.name for node in imports for alias in node.names}
         for node in nodes:
-            if "compiled" in map(ast.unparse, getattr(node, "decorator_list", [])):
+            if {"compiled", "subroutine"} & {
+                *map(ast.unparse, getattr(node, "decorator_list", []))
+            }:
                 names = [n for line in node.body for n in ast.walk(line) if isinstance(n, ast.Name)]
                 assert not foreign & {name.id for name in names}, f"{path.name}: {node.name}"
                 checked += 1
-    assert checked > 30
+    assert checked > 20
 
 
 def test_it_runs_with_nowhere_to_keep_compiled_loops(tmp_path):

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from ffcore import images
-from ffcore.compute import compiled, in_threads
+from ffcore.compute import allocating, in_threads
 
 MAX_SIZE = 256  # nodes a side, which is also the limit of the .cube format
 
@@ -47,7 +47,7 @@ def look_up(image: np.ndarray, table: np.ndarray, low: np.ndarray, high: np.ndar
     return result
 
 
-@compiled
+@allocating
 def _corners(places: np.ndarray, size: int, nodes: np.ndarray, weights: np.ndarray) -> None:
     """Fill the `(4, N)` nodes and weights for `(3, N)` places, measured in cells."""
     zero, top, last = np.float32(0), np.float32(size - 1), np.float32(size - 2)
@@ -71,7 +71,7 @@ def _corners(places: np.ndarray, size: int, nodes: np.ndarray, weights: np.ndarr
         weights[2, n], weights[3, n] = middle - least, least
 
 
-@compiled
+@allocating
 def _map(
     pixels: np.ndarray,
     channels: tuple[int, ...],

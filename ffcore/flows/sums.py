@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ffcore.compute import compiled, in_threads
+from ffcore.compute import allocating, in_threads
 from ffcore.limits import runs
 
 _CHUNK = 2**20  # the most observations in one part, which bounds the memory
@@ -99,7 +99,7 @@ def _pool(before: np.ndarray, after: np.ndarray) -> _Pooled:
     return _Pooled(list(levels), *_merge(before, after, codes, counts, keys))
 
 
-@compiled
+@allocating
 def _sort_keys(codes: np.ndarray, counts: tuple[int, ...]) -> np.ndarray:
     """Each point's codes, for as many axes as fit, and then its index, as digits of one number."""
     keys, span = np.zeros(len(codes), np.int64), float(_CHUNK)
@@ -112,7 +112,7 @@ def _sort_keys(codes: np.ndarray, counts: tuple[int, ...]) -> np.ndarray:
     return keys
 
 
-@compiled
+@allocating
 def _merge(
     before: np.ndarray,
     after: np.ndarray,
@@ -136,7 +136,7 @@ def _merge(
     return distinct[:count], totals[:count]
 
 
-@compiled
+@allocating
 def _contract(codes: np.ndarray, totals: np.ndarray, tables: tuple[np.ndarray, ...]) -> np.ndarray:
     """Sum one axis at a time, from the last. `tables[d][code]` is a point's factors along axis d.
 
@@ -170,7 +170,7 @@ def _contract(codes: np.ndarray, totals: np.ndarray, tables: tuple[np.ndarray, .
     return partial[: ends[0]]
 
 
-@compiled
+@allocating
 def _add_near(
     points: tuple[np.ndarray, ...],
     totals: np.ndarray,

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ffcore import images, limits
-from ffcore.compute import compiled, in_threads
+from ffcore.compute import allocating, in_threads
 from ffcore.flows.field import FeatureFlow, grid_nodes
 from ffcore.motion.remapping import LONGEST_REMAP, REMAP_TYPES, remap
 
@@ -214,14 +214,14 @@ def _checked_pair(first: ArrayLike, second: ArrayLike) -> tuple[np.ndarray, np.n
     return a, b
 
 
-@compiled
+@allocating
 def _copy_strip(frame: np.ndarray, left: int, strip: np.ndarray) -> None:
     for y in range(len(strip)):
         for x in range(strip.shape[1]):
             strip[y, x] = frame[y, np.uint64(left + x)]
 
 
-@compiled
+@allocating
 def _best_shifts(
     first: np.ndarray,
     second: np.ndarray,

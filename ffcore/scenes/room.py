@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
-from ffcore.compute import compiled
+from ffcore.compute import allocating
 from ffcore.scenes.photos import PHOTOS, TEXTURES, photo
 
 # Opposite corners, in metres, with x right, y down and z ahead. The first box is the room itself.
@@ -72,7 +72,7 @@ class RoomVideo:
         return _cast(rays, self.positions[index], _BOXES, self.textures)
 
 
-@compiled
+@allocating
 def _cast(
     rays: np.ndarray, eye: np.ndarray, boxes: np.ndarray, textures: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

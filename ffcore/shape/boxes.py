@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
-from ffcore.compute import compiled
+from ffcore.compute import allocating
 
 
-@compiled
+@allocating
 def bounding_box(points: np.ndarray) -> np.ndarray:
     """`(x0, y0, x1, y1)` around `(N, 2)` points."""
     box = np.array([np.inf, np.inf, -np.inf, -np.inf])
@@ -31,7 +31,7 @@ def iou(first: ArrayLike, second: ArrayLike) -> np.ndarray:
     return _iou(*(np.array(boxes, dtype=float).reshape(-1, 4) for boxes in (first, second)))
 
 
-@compiled
+@allocating
 def _iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     overlaps = np.empty((len(a), len(b)))
     for i, j in np.ndindex(overlaps.shape):

@@ -11,7 +11,7 @@ from PIL import Image
 from skimage.morphology import skeletonize
 
 from ffcore import images, limits
-from ffcore.compute import compiled
+from ffcore.compute import allocating
 
 WORKING_SIZE = 800  # larger edge maps are traced at this size
 WEAKEST = 0.04
@@ -153,7 +153,7 @@ def from_chains(
     return Contours(points, angles, strengths.astype(float), lengths, pieces)
 
 
-@compiled
+@allocating
 def _gather(
     points: np.ndarray, lengths: np.ndarray, pieces: np.ndarray, box: np.ndarray, spacing: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -171,7 +171,7 @@ def _gather(
     return index[:count], totals[:count]
 
 
-@compiled
+@allocating
 def _follow(unvisited: np.ndarray, seeds: np.ndarray, shortest: int) -> tuple[np.ndarray, ...]:
     """Walk both ways from each seed, going straightest at junctions."""
     pixels = np.empty((len(seeds), 2), np.int64)
@@ -207,7 +207,7 @@ def _follow(unvisited: np.ndarray, seeds: np.ndarray, shortest: int) -> tuple[np
     return pixels[:end], np.array(starts)
 
 
-@compiled
+@allocating
 def _smooth(pixels: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, ...]:
     """Take the staircase out of each chain, and measure its tangents and arc length."""
     points, tangents, lengths = np.zeros_like(pixels), np.zeros_like(pixels), np.zeros(len(pixels))
@@ -228,7 +228,7 @@ def _smooth(pixels: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, ...]:
     return points, tangents, lengths
 
 
-@compiled
+@allocating
 def _corners(points: np.ndarray, starts: np.ndarray, tolerance: float) -> np.ndarray:
     """Mark the first point of every piece (Douglas and Peucker's splitting)."""
     begins = np.zeros(len(points), np.bool_)

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from ffcore.compute import compiled
+from ffcore.compute import allocating
 
 ORIENTATIONS = 8
 
 
-@compiled
+@allocating
 def splat(
     points: np.ndarray, angles: np.ndarray, weights: np.ndarray, height: int, width: int
 ) -> np.ndarray:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 from skimage.morphology import skeletonize
 
-from ffcore.compute import compiled
+from ffcore.compute import allocating
 from ffcore.shape.contours import Contours, as_line_map, shrink_lines, trace_thin
 
 SIZE = 64.0  # a shape's box has an area of SIZE x SIZE units, wherever it is placed
@@ -143,7 +143,7 @@ def choose_anchors(points: np.ndarray, tangents: np.ndarray) -> tuple[np.ndarray
     return _best_triples(points, tangents, order[:, ranks])
 
 
-@compiled
+@allocating
 def _best_triples(
     points: np.ndarray, tangents: np.ndarray, neighbours: np.ndarray
 ) -> tuple[np.ndarray, ...]:

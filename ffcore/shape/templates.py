@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ffcore.compute import compiled, in_threads
+from ffcore.compute import allocating, in_threads
 from ffcore.shape.boxes import area, bounding_box, suppress
 from ffcore.shape.contours import Contours
 from ffcore.shape.histograms import ORIENTATIONS, splat
@@ -103,7 +103,7 @@ def _orientation_maps(contours: Contours, region: np.ndarray, unit: float) -> np
     return np.sqrt(maps, out=maps)
 
 
-@compiled
+@allocating
 def _mix_orientations(maps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Orientations first, each with a little of its neighbours; and their summed squares."""
     height, width, count = maps.shape
@@ -118,7 +118,7 @@ def _mix_orientations(maps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return mixed, energy
 
 
-@compiled
+@allocating
 def _peaks(maps: np.ndarray, cells: np.ndarray, sectors: np.ndarray) -> np.ndarray:
     """Each template's best local maxima of response, as rows (score, template, x, y)."""
     (_, height, width), n_bins = maps.shape, cells.shape[1]
@@ -141,7 +141,7 @@ def _peaks(maps: np.ndarray, cells: np.ndarray, sectors: np.ndarray) -> np.ndarr
     return peaks[:count]
 
 
-@compiled
+@allocating
 def _best_maxima(sums: np.ndarray, columns: int, n_bins: int, t: int, peaks: np.ndarray) -> int:
     """Write the first `columns` columns' highest local maxima to `peaks`, and count them."""
     weakest, bar = 0, 0.0

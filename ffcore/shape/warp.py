@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ffcore.compute import compiled
+from ffcore.compute import allocating
 from ffcore.shape.contours import Contours
 
 WIDTH = 24.0  # of a bump, in units
@@ -74,19 +74,19 @@ class Warp:
         return _growth(self.centres, self(self.centres))
 
 
-@compiled
+@allocating
 def _spread(points: np.ndarray) -> float:
     """The determinant of the points' covariance."""
     x, y = points[:, 0] - points[:, 0].mean(), points[:, 1] - points[:, 1].mean()
     return abs((x * x).mean() * (y * y).mean() - (x * y).mean() ** 2)
 
 
-@compiled
+@allocating
 def _growth(before: np.ndarray, after: np.ndarray) -> float:
     return max((_spread(after) / _spread(before)) ** 0.25, 1e-6)
 
 
-@compiled
+@allocating
 def _invert(
     affine: np.ndarray, centres: np.ndarray, weights: np.ndarray, width: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
@@ -97,7 +97,7 @@ def _invert(
     return back, moved, weights, width
 
 
-@compiled
+@allocating
 def _evaluate(
     points: np.ndarray, affine: np.ndarray, centres: np.ndarray, weights: np.ndarray, width: float
 ) -> np.ndarray:
@@ -116,7 +116,7 @@ def _evaluate(
     return mapped
 
 
-@compiled
+@allocating
 def _carry(
     points: np.ndarray,
     angles: np.ndarray,
@@ -135,7 +135,7 @@ def _carry(
     return mapped, np.arctan2(dy, dx), np.sqrt(dx * dx + dy * dy) / step
 
 
-@compiled
+@allocating
 def _regress(
     targets: np.ndarray,
     trust: np.ndarray,

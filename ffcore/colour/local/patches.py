@@ -11,7 +11,7 @@ from scipy.sparse.linalg import cg
 
 from ffcore import images, limits
 from ffcore.colour.eigenflows import mode_effects
-from ffcore.compute import compiled, in_threads
+from ffcore.compute import allocating, in_threads
 
 Layout = Literal["smooth", "patches", "linear", "quadratic"]
 
@@ -223,7 +223,7 @@ def _normal_equations(
     return blocks, pull
 
 
-@compiled
+@allocating
 def _sum_strip(
     effects: np.ndarray,
     changes: np.ndarray,

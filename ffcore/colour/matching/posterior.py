@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import lapack
 
-from ffcore.compute import compiled
+from ffcore.compute import allocating
 
 GROUPS = 300  # pixels are pooled in at most this many groups of like colour
 
@@ -85,7 +85,7 @@ class Evidence:
         return cls(colours, expected + means, np.bincount(groups, weights), scatter, spare)
 
 
-@compiled
+@allocating
 def group_colours(colours: np.ndarray) -> np.ndarray:
     """Label colours with a few hundred compact groups, by halving the most spread-out ones."""
     labels, count = np.zeros(len(colours), np.int64), 1

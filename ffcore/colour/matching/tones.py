@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from ffcore.compute import compiled
+from ffcore.compute import allocating
 
 
 def keep_order(table: np.ndarray, support: np.ndarray) -> np.ndarray:
@@ -25,7 +25,7 @@ def keep_order(table: np.ndarray, support: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(channels.T).reshape(table.shape)
 
 
-@compiled
+@allocating
 def _make_rising(
     values: np.ndarray, weights: np.ndarray, firsts: np.ndarray, lengths: np.ndarray, stride: int
 ) -> None:

@@ -15,7 +15,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ffcore.compute import compiled
+from ffcore.compute import allocating
 from ffcore.shape.contours import Contours
 
 OUTLIER_ARCS = 4  # the first arcs of every bin
@@ -124,7 +124,7 @@ def build(
     )
 
 
-@compiled
+@allocating
 def _build(
     placed: tuple, model: tuple, image: tuple, sides: np.ndarray, unit: float, s: Settings
 ) -> Programme:
@@ -174,13 +174,13 @@ def _checked(settings: Settings) -> Settings:
     return s
 
 
-@compiled
+@allocating
 def _wrap(angle: float) -> float:
     """The same orientation, within a quarter turn of 0."""
     return angle - math.pi * np.floor(angle * (1 / math.pi) + 0.5)
 
 
-@compiled
+@allocating
 def _histogram(
     points: np.ndarray,
     unit: float,
@@ -219,7 +219,7 @@ def _histogram(
     return bins[:count], member
 
 
-@compiled
+@allocating
 def _arcs(
     start: np.ndarray,
     angles: np.ndarray,
@@ -285,7 +285,7 @@ def _arcs(
     return cost[:used], motion[:, :used].copy(), target[:used], carried[:used]
 
 
-@compiled
+@allocating
 def _facing(
     start: np.ndarray, angles: np.ndarray, inside: np.ndarray, bins: np.ndarray, s: Settings
 ) -> np.ndarray:
@@ -303,7 +303,7 @@ def _facing(
     return facing
 
 
-@compiled
+@allocating
 def _affine(
     start: np.ndarray,
     angles: np.ndarray,
@@ -345,7 +345,7 @@ def _affine(
     return entries, offset
 
 
-@compiled
+@allocating
 def _selection(
     target: np.ndarray,
     carried: np.ndarray,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ffcore.compute import compiled
+from ffcore.compute import allocating
 from ffcore.shape.flow.programme import OUTLIER_ARCS, PADDING, Programme
 
 _CHECK_EVERY = 10
@@ -85,14 +85,14 @@ def _solution(p: Programme, flow: np.ndarray, selected: np.ndarray, bound: float
     return Solution(flow, selected, *_evaluate(p, flow, selected), bound)
 
 
-@compiled
+@allocating
 def _evaluate(p: Programme, flow: np.ndarray, selected: np.ndarray) -> tuple[np.ndarray, float]:
     residual = np.empty_like(p.offset)
     _forward(p, flow, selected, np.empty(3 * flow.shape[1] + len(selected), np.float32), residual)
     return residual, _value(p, flow, residual)
 
 
-@compiled
+@allocating
 def _forward(
     p: Programme, flow: np.ndarray, selected: np.ndarray, work: np.ndarray, residual: np.ndarray
 ) -> None:
@@ -118,7 +118,7 @@ def _forward(
                 residual[p.target[a, k]] += p.carried[a, k] * flow[a, k]
 
 
-@compiled
+@allocating
 def _backward(p: Programme, dual: np.ndarray, work: np.ndarray, slope: np.ndarray) -> None:
     """The Lagrangian's gradient: in F into `slope`, and in [E; x] into `work`."""
     n_arcs, n_bins = slope.shape
@@ -138,7 +138,7 @@ def _backward(p: Programme, dual: np.ndarray, work: np.ndarray, slope: np.ndarra
             slope[a, k] = p.cost[a, k] + p.carried[a, k] * slope[a, k] + moved
 
 
-@compiled
+@allocating
 def _value(p: Programme, flow: np.ndarray, residual: np.ndarray) -> float:
     costs = np.abs(residual)
     for a in range(len(flow)):
@@ -147,7 +147,7 @@ def _value(p: Programme, flow: np.ndarray, residual: np.ndarray) -> float:
     return costs.sum() / flow.shape[1]
 
 
-@compiled
+@allocating
 def _bound(p: Programme, dual: np.ndarray, work: np.ndarray, slope: np.ndarray) -> float:
     """Weak duality: the Lagrangian's least value for this dual point."""
     _backward(p, dual, work, slope)
@@ -161,7 +161,7 @@ def _bound(p: Programme, dual: np.ndarray, work: np.ndarray, slope: np.ndarray) 
     return total / len(cheapest)
 
 
-@compiled
+@allocating
 def _project(point: np.ndarray, level: np.ndarray, work: np.ndarray) -> None:
     """Project each column on its simplex, by Newton's method from the last call's `level`."""
     n_arcs, n_bins = point.shape
@@ -186,7 +186,7 @@ def _project(point: np.ndarray, level: np.ndarray, work: np.ndarray) -> None:
             point[a, k] = above if above > 0 else _ZERO
 
 
-@compiled
+@allocating
 def _steps(p: Programme, bold: bool) -> tuple[np.ndarray, ...]:
     """Step sizes for each bin's arcs, each choice and each row, from the sizes of their entries.
 
@@ -217,13 +217,13 @@ def _steps(p: Programme, bold: bool) -> tuple[np.ndarray, ...]:
     )
 
 
-@compiled
+@allocating
 def _pull(current: np.ndarray, reflected: np.ndarray, anchor: np.ndarray, share: float) -> None:
     for i in range(len(current)):
         current[i] = reflected[i] + np.float32(share) * (anchor[i] - reflected[i])
 
 
-@compiled
+@allocating
 def _iterate(p: Programme, gap: float, max_iterations: int) -> tuple[np.ndarray, np.ndarray, float]:
     n_arcs, n_bins = p.cost.shape
     bin_step, choice_step, dual_step = _steps(p, True)

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ffcore.compute import compiled, spread
+from ffcore.compute import allocating, spread
 from ffcore.shape.histograms import ORIENTATIONS, splat
 from ffcore.shape.pose.body import JOINTS, PARTS
 
@@ -207,7 +207,7 @@ def _density(points: np.ndarray, side: int, width: float) -> np.ndarray:
     return y.T @ x / len(points) + 1e-9
 
 
-@compiled
+@allocating
 def _steps(offsets: np.ndarray, n_turns: int) -> list[tuple[int, int, int, float]]:
     """The offsets of a part that are worth trying, as (dy, dx, turn, prior)."""
     reach, least = len(offsets) // 2, offsets.max() * 1e-3
@@ -224,7 +224,7 @@ def _steps(offsets: np.ndarray, n_turns: int) -> list[tuple[int, int, int, float
     ]
 
 
-@compiled
+@allocating
 def _weight(
     y: int, x: int, step: tuple[int, int, int, float], belief: np.ndarray, fits: np.ndarray
 ) -> float:
@@ -234,7 +234,7 @@ def _weight(
     return prior * fit * belief[y + dy, x + dx]
 
 
-@compiled
+@allocating
 def _message(belief: np.ndarray, offsets: np.ndarray, fits: np.ndarray) -> np.ndarray:
     """Sum a belief about a part's far end into one about its near end, scaled to peak at 1."""
     total = np.zeros_like(belief)
@@ -245,7 +245,7 @@ def _message(belief: np.ndarray, offsets: np.ndarray, fits: np.ndarray) -> np.nd
     return total / total.max()
 
 
-@compiled
+@allocating
 def _draw(
     near: np.ndarray, chances: np.ndarray, belief: np.ndarray, offsets: np.ndarray, fits: np.ndarray
 ) -> np.ndarray:
