@@ -1,12 +1,16 @@
 """The feature flow framework with colour as the feature."""
 
 from ffcore.colour.baselines import fit_baseline, patchwise_linear
-from ffcore.colour.eigenflows import default_basis, learn_eigenflows
+from ffcore.colour.eigenflows import default_basis, learn_eigenflows, mode_effects
 from ffcore.colour.flow import ColourFlow, estimate_flow
-from ffcore.colour.local.distance import scene_distance
-from ffcore.colour.local.match import LocalMatch, match_locally
-from ffcore.colour.local.shadows import find_shadows, shadow_depth
-from ffcore.colour.matching.match import match
+from ffcore.colour.local import (
+    LocalMatch,
+    find_shadows,
+    match_locally,
+    scene_distance,
+    shadow_depth,
+)
+from ffcore.colour.matching import match
 from ffcore.colour.pairs import rms_error
 
 __all__ = [
@@ -19,6 +23,7 @@ __all__ = [
     "learn_eigenflows",
     "match",
     "match_locally",
+    "mode_effects",
     "patchwise_linear",
     "rms_error",
     "scene_distance",

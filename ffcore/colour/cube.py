@@ -34,6 +34,8 @@ _VIDEO_BLACK, _VIDEO_WHITE = 64 / 1023, 940 / 1023  # Resolve states video range
 _LARGEST = 1e30  # a larger value would overflow single precision, once scaled to 16 bits
 _LAST_ROWS = 64  # enough to show how a file spells its numbers
 _SAFE_DECIMALS = 3  # a number cut after this many is off by under a quarter of a level
+_LONGEST_TITLE = 200  # characters that are written
+_LONGEST_QUOTE = 60  # characters of a faulty line that an error shows
 
 Header = dict[str, list[float]]
 
@@ -48,8 +50,8 @@ def write(path: PathLike, table: Table, title: str) -> None:
     """
     if not np.abs(table.values).max() < _LARGEST:
         raise ValueError(f"cannot write {path}: the flow holds NaN or infinity")
-    plain = re.sub(r"[^ !$-\[\]-~]", "_", title)[:200]  # printable ASCII, less " # and \
-    header = [f'TITLE "{plain}"', f"LUT_3D_SIZE {len(table.values)}"]
+    plain = re.sub(r"[^ !$-\[\]-~]", "_", title)  # printable ASCII, less " # and \
+    header = [f'TITLE "{plain[:_LONGEST_TITLE]}"', f"LUT_3D_SIZE {len(table.values)}"]
     if (table.high != 1).any():
         for name, corner in (("DOMAIN_MIN", table.low), ("DOMAIN_MAX", table.high)):
             header.append(" ".join([name, *(f"{value:.6f}" for value in corner)]))
@@ -133,7 +135,7 @@ class _Lines:
         line = self.recent[-1].strip()
         if "\0" in line:
             return ValueError(f"line {self.number} is not plain text; save the file as UTF-8")
-        return ValueError(f"line {self.number}, {line[:60]!r}, {cause}")
+        return ValueError(f"line {self.number}, {line[:_LONGEST_QUOTE]!r}, {cause}")
 
 
 def _read_header(lines: _Lines) -> tuple[Header, Iterator[str]]:
@@ -201,7 +203,8 @@ def _seems_cut(last_rows: list[str]) -> bool:
     if last_rows[-1][-1].isspace() or "#" in last_rows[-1]:
         return False
     words = [word for row in last_rows for word in row.partition("#")[0].lower().split()]
-    *usual, last = (len(word.partition(".")[2]) for word in words)
+    decimals = [len(word.partition(".")[2]) for word in words]
+    usual, last = decimals[:-1], decimals[-1]
     plain_white = words[-3] == words[-2] == words[-1]
     if last >= max(usual) or plain_white:
         return False

@@ -14,6 +14,7 @@ from ffcore.colour.tables import Table, map_colours, map_image
 from ffcore.flows.field import FeatureFlow, grid_nodes
 from ffcore.io.paths import PathLike
 
+# Set by hand.
 _USUAL_SIZES = 33, 65, cube.MAX_WRITTEN  # what `to_cube` tries for a flow that must be resampled
 _UNSEEN = 0.5  # levels of 255: an error that rounding to 8 bits also makes
 _TOLERABLE = 2  # levels of 255: the most that `to_cube` may lose unless it is given a size
@@ -27,9 +28,16 @@ class ColourFlow(FeatureFlow):
 
     @classmethod
     def from_vectors(cls, vectors: ArrayLike) -> Self:
-        """The flow with these `(n, n, n, 3)` displacements."""
+        """Make a flow from its displacements.
+
+        Args:
+            vectors: `(n, n, n, 3)`, indexed `[r, g, b]`, in units of the cube's side.
+
+        Returns:
+            The flow, on an even grid over the unit cube.
+        """
         array = np.asarray(vectors, dtype=float)
-        if array.ndim != 4 or array.shape != (*[len(array)] * 3, 3):
+        if array.ndim != 4 or array.shape != (len(array), len(array), len(array), 3):
             raise ValueError(f"a colour flow must be (n, n, n, 3), not {array.shape}")
         if not np.isfinite(array).all():
             raise ValueError("the colour flow holds NaN or infinity")
@@ -52,7 +60,9 @@ class ColourFlow(FeatureFlow):
         first = tables[0]
         if first.is_grid:
             axes = tuple(np.linspace(first.low, first.high, len(first.values)).T)
-            return cls(axes, np.subtract(first.values, grid_nodes(axes), out=first.values))
+            vectors = first.values
+            vectors -= grid_nodes(axes)  # in place, since the largest table takes 400 MB
+            return cls(axes, vectors)
         axes = cube_axes(_SHAPED_SIZE)
         nodes = grid_nodes(axes)
         return ShapedFlow(axes, map_colours(tables, nodes) - nodes, tables)
@@ -164,7 +174,14 @@ def _sampled_closely(tables: tuple[Table, ...], path: PathLike) -> Table:
 
 
 def cube_axes(size: int) -> tuple[np.ndarray, ...]:
-    """The axes of a colour grid with `size` nodes a side."""
+    """The axes of an even grid over the unit cube.
+
+    Args:
+        size: nodes a side, 2 to 256.
+
+    Returns:
+        The `(size,)` nodes along red, green and blue.
+    """
     limits.check_count(size, "size", 2, MAX_SIZE)
     return (np.linspace(0, 1, size),) * 3
 
@@ -180,9 +197,11 @@ def estimate_flow(
     """The memo's equation 3 for two aligned images.
 
     Args:
-        source, target: the images before and after the change.
-        sigma: the width of the average, in the unit cube. The eigenflows use 4 / 255.
-        size: nodes along each axis.
+        source: the image before the change, `(H, W)` or `(H, W, 3 or 4)`.
+        target: the same view after it, of the same height and width.
+        sigma: the memo's sigma: the width of the average, in the unit cube. A larger one gives
+            a smoother flow. The eigenflows use 4 / 255.
+        size: nodes along each axis, 2 to 256.
         mask: `(H, W)`, True where the target is known.
 
     Returns:
@@ -198,10 +217,8 @@ def estimate_flow(
         white = 255
     else:
         precision = np.float64 if len(before) <= _DOUBLE_PIXELS else np.float32
-        white, before, after = (
-            1,
-            images.to_unit(before, precision),
-            images.to_unit(after, precision),
-        )
-    flow = FeatureFlow.estimate(before, after, axes=[a * white for a in axes], sigma=sigma * white)
+        white = 1
+        before, after = images.to_unit(before, precision), images.to_unit(after, precision)
+    scaled_axes = [axis * white for axis in axes]
+    flow = FeatureFlow.estimate(before, after, axes=scaled_axes, sigma=sigma * white)
     return ColourFlow(axes, flow.vectors / white)

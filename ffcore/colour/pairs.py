@@ -14,12 +14,18 @@ _BAND = 2**20  # pixels whose places are listed at a time
 def known_pixels(
     source: ArrayLike, target: ArrayLike, mask: ArrayLike | None = None, *, limit: int | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The `(N, 3)` colours before and after, each in its image's type.
+    """The colours of the pixels that count.
 
     Pixels outside `mask` are never read, and those less than half opaque do not count.
 
     Args:
+        source: the image before the change, `(H, W)` or `(H, W, 3 or 4)`.
+        target: the same view after it, of the same height and width.
+        mask: `(H, W)`, True where the target is known.
         limit: take a fixed pseudo-random sample of at most this many.
+
+    Returns:
+        The `(N, 3)` colours before and after, each in its image's type.
     """
     first, second = images.as_array(source, "source"), images.as_array(target, "target")
     images.check_aligned(first, second)
@@ -38,8 +44,9 @@ def known_pixels(
         before, after = (image[where] for image in pair)
     else:
         before, after = (image.reshape(-1, 3) for image in pair)
-    images.check_values(first if limit and mask is None else before, "source")
-    images.check_values(second if limit and mask is None else after, "target")
+    check_whole = limit is not None and mask is None  # a sample could miss a bad value
+    images.check_values(first if check_whole else before, "source")
+    images.check_values(second if check_whole else after, "target")
     return before, after
 
 
@@ -52,7 +59,8 @@ def _gather(
     for window in limits.windows(known.shape, _BAND):
         band = known[window]
         places = np.flatnonzero(band)
-        start, passed = passed, passed + len(places)
+        start = passed
+        passed += len(places)
         if sample is not None:
             ranks = sample[sample.searchsorted(start) : sample.searchsorted(passed)]
             places = places[ranks - start]
@@ -63,8 +71,19 @@ def _gather(
 
 
 def rms_error(first: ArrayLike, second: ArrayLike, mask: ArrayLike | None = None) -> float:
-    """The root mean square difference per channel, in levels of 255."""
-    a, b = known_pixels(first, second, mask)
-    runs = (slice(start, start + _RUN) for start in range(0, len(a), _RUN))
-    errors = (images.to_unit(a[run], float) - images.to_unit(b[run], float) for run in runs)
-    return 255 * math.sqrt(sum((error**2).sum() for error in errors) / a.size)
+    """The root mean square difference between two aligned images.
+
+    Args:
+        first: an image, `(H, W)` or `(H, W, 3 or 4)`.
+        second: another, of the same height and width.
+        mask: `(H, W)`, True where a pixel counts.
+
+    Returns:
+        The difference per channel, in levels of 255.
+    """
+    one, other = known_pixels(first, second, mask)
+    squares = 0.0
+    for run in limits.runs(len(one), _RUN):
+        errors = images.to_unit(one[run], float) - images.to_unit(other[run], float)
+        squares += (errors**2).sum()
+    return 255 * math.sqrt(squares / one.size)

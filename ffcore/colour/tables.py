@@ -17,7 +17,8 @@ class Table:
 
     Attributes:
         values: `(n, 3)` curves, or an `(n, n, n, 3)` grid indexed `[r, g, b]`.
-        low, high: `(3,)`, the inputs at the first and the last entry.
+        low: `(3,)`, each channel's input at the first entry.
+        high: `(3,)`, its input at the last.
     """
 
     values: np.ndarray

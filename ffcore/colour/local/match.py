@@ -8,21 +8,15 @@ from numpy.typing import ArrayLike
 
 from ffcore import images, limits
 from ffcore.colour.eigenflows import checked_basis, mode_effects, packed
-from ffcore.colour.local.patches import (
-    MAX_MODES,
-    POWERS,
-    Axis,
-    Layout,
-    check_patch,
-    colours_in,
-    column_runs,
-    fit,
-)
+from ffcore.colour.local.equations import Pair
+from ffcore.colour.local.layouts import POWERS, Axis, Layout, check_patch, column_runs
+from ffcore.colour.local.solve import MAX_MODES, fit_coefficients
 from ffcore.compute import in_threads, one_blas_thread
 from ffcore.flows.basis import FlowBasis
 
-_SPREAD = 2**22  # coefficients that are spread along rows at a time, in about 120 MB
-_NOISE = 2 / 255  # weighs the pixels against the prior
+# Set by hand.
+_NOISE = 2 / 255  # a pixel's assumed error: the higher, the more the eigenflow prior counts
+_COEFFICIENTS_AT_ONCE = 2**22  # that are interpolated along rows at a time, in about 120 MB
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +27,9 @@ class LocalMatch:
         coefficients: `(rows, columns, n_modes)`, a set for each patch; or `(terms, n_modes)`
             for a polynomial in 1, x, y, x^2, xy, y^2, where x and y span -1..1.
         modes: the `(n_modes, n, n, n, 3)` flows that they weight.
+        layout: how the coefficients vary, as given to `match_locally`.
+        patch: the side of a patch, in pixels.
+        source: a copy of the image before the change.
         neutral: whether the target was grey, in which case grey images stay `(H, W)`.
     """
 
@@ -60,37 +57,46 @@ class LocalMatch:
         """
         array = images.as_image(image)
         images.check_aligned(self.source, array)
-        down, across = (Axis.of(side, self.layout, self.patch) for side in array.shape[:2])
+        height, width = array.shape[:2]
+        n_modes = len(self.modes)
+        down = Axis.of(height, self.layout, self.patch)
+        across = Axis.of(width, self.layout, self.patch)
         grid = self.coefficients
         if self.layout in POWERS:
-            grid = np.zeros((down.count, across.count, len(self.modes)))
+            grid = np.zeros((down.count, across.count, n_modes))
             grid[POWERS[self.layout]] = self.coefficients
         stays_grey = self.neutral and array.ndim == 2
+        result = np.empty(array.shape, array.dtype) if stays_grey else images.colour_copy(array)
 
-        def relight(along: np.ndarray, first_node: int, columns: slice, rows: slice) -> None:
-            colours = colours_in(array, (rows, columns))
-            weights = np.tensordot(
-                down.weights[rows], along[down.nodes[rows.start] - first_node], 1
-            )
-            effects = mode_effects(self.modes, colours)
-            change = np.einsum("nck,nk->nc", effects, weights.reshape(len(colours), -1))
-            moved = images.from_unit(colours + change, array.dtype).reshape(*weights.shape[:2], 3)
+        def relight(by_column: np.ndarray, first_node: int, columns: slice, rows: slice) -> None:
+            strip_nodes = down.nodes[rows.start] - first_node
+            by_pixel = np.tensordot(down.weights[rows], by_column[strip_nodes], 1)
+            moved = self._moved(images.rgb(array)[rows, columns], by_pixel)
             if stays_grey:
                 grey = images.to_unit(moved).mean(axis=2)
                 result[rows, columns] = images.from_unit(grey, array.dtype)
             else:
                 result[rows, columns, :3] = moved
 
-        result = np.empty(array.shape, array.dtype) if stays_grey else images.colour_copy(array)
-        strips = down.strips(array.shape[1])
-        for columns in column_runs(array.shape[1], strips, len(self.modes)):
-            nodes, shares = across.nodes[columns], across.weights[columns]
-            for batch in limits.runs(len(strips), _SPREAD // (len(nodes) * len(self.modes))):
-                some = strips[batch]
-                span = down.span(slice(some[0].start, some[-1].stop))
-                along = np.einsum("xm,rxmk->rxk", shares, grid[span][:, nodes]).astype(np.float32)
-                in_threads(partial(relight, along, span.start, columns), some)
+        # Coefficients are interpolated across for a batch of strips, and then down within each.
+        strips = down.strips(width)
+        for columns in column_runs(width, strips, n_modes):
+            nodes, weights = across.nodes[columns], across.weights[columns]
+            at_once = _COEFFICIENTS_AT_ONCE // (len(nodes) * n_modes)
+            for run in limits.runs(len(strips), at_once):
+                batch = strips[run]
+                node_rows = down.span(slice(batch[0].start, batch[-1].stop))
+                by_column = np.einsum("xm,rxmk->rxk", weights, grid[node_rows][:, nodes])
+                by_column = by_column.astype(np.float32)
+                in_threads(partial(relight, by_column, node_rows.start, columns), batch)
         return result
+
+    def _moved(self, pixels: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+        """`(h, w, 3)` pixels, each moved by its own of `(h, w, n_modes)` coefficients."""
+        colours = images.to_unit(pixels).reshape(-1, 3)
+        effects = mode_effects(self.modes, colours)
+        changes = np.einsum("nck,nk->nc", effects, coefficients.reshape(len(colours), -1))
+        return images.from_unit(colours + changes, pixels.dtype).reshape(pixels.shape)
 
 
 @one_blas_thread()
@@ -107,9 +113,10 @@ def match_locally(
     """Match two aligned images with eigenflow coefficients that depend on position.
 
     Args:
-        source, target: the images before and after the change.
-        patch: the side of a patch, in pixels.
-        n_modes: eigenflows used, and so numbers per patch.
+        source: the image before the change, `(H, W)` or `(H, W, 3 or 4)`.
+        target: the same view after it, of the same height and width.
+        patch: the side of a patch, in pixels. Smaller ones follow sharper changes of light.
+        n_modes: eigenflows used, and so numbers per patch. More of them fit more closely.
         layout: "patches" fits each patch alone, as the memo does. "smooth" interpolates between
             the patches' centres and fits all at once, so it has no seams. "linear" and
             "quadratic" make each coefficient one polynomial over the image.
@@ -133,5 +140,5 @@ def match_locally(
         raise ValueError("no pixel is known: the mask is empty, or the images are transparent")
     modes = packed(basis.components[:n_modes])
     prior = np.diag(_NOISE**2 / basis.variances[:n_modes])
-    coefficients = fit(first, second, known, modes, prior, layout, patch)
-    return LocalMatch(coefficients, modes, layout, patch, first.copy(), second.ndim == 2)
+    coefficients = fit_coefficients(Pair(first, second, known), modes, prior, layout, patch)
+    return LocalMatch(coefficients, modes, layout, patch, first.copy(), neutral=second.ndim == 2)

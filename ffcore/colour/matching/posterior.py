@@ -3,220 +3,240 @@
     change(colour) = sum_k c_k eigenflow_k(colour) + residual(colour) + noise
 
 The coefficients are Gaussian with the eigenvalues as variances, and the residual is a Gaussian
-process over the cube. The sizes of all three terms are those that make the data most probable,
+process over the cube. The scales of all three terms are those that make the data most probable,
 so the prior rules when little is known and the residual takes over as evidence grows.
 """
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.linalg import lapack
 
-from ffcore.compute import allocating
+from ffcore.colour.matching.groups import group_sums
+from ffcore.colour.matching.prior import N_MATRIX_MODES
+from ffcore.colour.matching.residual import Residual
 
-GROUPS = 300  # pixels are pooled in at most this many groups of like colour
+# The six scales, by their places in the table below. Noise and residual each have one in
+# brightness and one in chroma, since shading and misalignment disturb the first far more.
+_BRIGHTNESS_NOISE, _CHROMA_NOISE = 0, 1
+_BRIGHTNESS_RESIDUAL, _CHROMA_RESIDUAL = 2, 3
+_EIGENFLOW_SCALE, _MATRIX_SCALE = 4, 5
 
-# The residual's covariance: (width, variance) of bumps over the cube, and along each channel.
-_BUMPS = (0.5, 1.0), (0.2, 0.3), (0.05, 0.5)
-_CURVE_WIDTH, _CURVE_VARIANCE = 0.05, 0.2
-# And the variance of what is each group's own. In an edited grey or palette image, all of a group's
-# pixels share one rounding error, and a smooth flow that tried to follow it would swing wildly.
-_NUGGET = 0.002
-
-# The six sizes: noise and then residual, each in brightness and in colour; then the scales of the
-# eigenflows and of the LINEAR modes after them. Each has a log-normal prior, and is searched in
-# steps of its logarithm.
-LINEAR = 9
-_TYPICAL = np.array([5 / 255, 2 / 255, 5 / 255, 3 / 255, 0.6, 0.1])
-_DOUBT = np.array([1.2, 1.2, 1.0, 1.0, 0.7, 1.2])
+# Set by hand, on two thirds of the real scenes in docs/results.md. Each scale is a standard
+# deviation with a log-normal prior: a typical value, and the deviation of its logarithm.
+_TYPICAL, _DOUBT = np.transpose(
+    [
+        (5 / 255, 1.2),  # noise in brightness
+        (2 / 255, 1.2),  # noise in chroma
+        (5 / 255, 1.0),  # residual in brightness
+        (3 / 255, 1.0),  # residual in chroma
+        (0.6, 0.7),  # coefficients of the eigenflows, and of haze and fading
+        (0.1, 1.2),  # entries of the colour matrix
+    ]
+).copy()
 _NOISE_TIE = 0.7  # the doubt in the ratio of the two noises
-_STEP = 0.35
+_STEP = 0.35  # each scale is searched in whole steps of its logarithm, from its typical value
+_STRIDES = 4, 2, 1  # steps that the search takes at once, from coarse to fine
 _QUIETEST = -10  # steps: less noise than rounding to 8 bits leaves
 
-# Brightness and two colour differences. Shading and misalignment disturb the first far more.
+# From RGB to brightness and two chroma channels.
 _OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
+
+Steps = tuple[int, ...]  # how far each of the six scales is from its typical value
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Observed changes, pooled in groups of like colour.
+    """Observed changes, pooled in B groups of like colour.
 
     Attributes:
-        colours, changes: `(B, 3)` means of each group.
-        counts: the pixels behind each mean.
+        changes: `(B, 3)`, each group's mean change of colour.
+        counts: `(B,)`, the weight of pixels behind each mean.
         scatter: `(3, 3)`, the summed outer products of changes about their groups' means.
-        spare: the degrees of freedom in `scatter`.
+        freedom: the degrees of freedom in `scatter`.
     """
 
-    colours: np.ndarray
     changes: np.ndarray
     counts: np.ndarray
     scatter: np.ndarray
-    spare: float
+    freedom: float
 
     @classmethod
     def pool(
         cls,
         groups: np.ndarray,
-        colours: np.ndarray,
         expected: np.ndarray,
         errors: np.ndarray,
         trust: np.ndarray,
         precision: np.ndarray,
     ) -> Self:
-        """Pool pixels' `errors` about a first guess, which is `expected` at each group's colour.
+        """Pool pixels' errors about a first guess at the flow.
 
         Averaging errors, not changes, keeps the flow's curvature within a group out of the noise.
-        `trust` is how far each pixel counts at all, and `precision` its relative inverse variance.
+
+        Args:
+            groups: `(N,)`, each pixel's group.
+            expected: `(B, 3)`, the first guess at the change of each group's mean colour.
+            errors: `(N, 3)`, each pixel's change less the first guess at it.
+            trust: `(N,)` in 0..1, how far each pixel counts at all.
+            precision: `(N,)`, the relative inverse variance of its noise.
+
+        Returns:
+            The evidence.
         """
-        counts = np.bincount(groups, trust)
-        means = np.stack(
-            [np.bincount(groups, error * trust) / counts for error in errors.T], axis=1
-        )
-        spread = errors - means[groups]
-        spare = (counts - np.bincount(groups, trust**2) / counts).sum()
+        trusted = np.bincount(groups, trust)
+        mean_errors = group_sums(groups, errors * trust[:, None]) / trusted[:, None]
+        spent_on_means = np.bincount(groups, trust**2) / trusted
+        freedom = (trusted - spent_on_means).sum()
+
         weights = trust * precision
-        scatter = (spread.T * weights) @ spread
-        return cls(colours, expected + means, np.bincount(groups, weights), scatter, spare)
-
-
-@allocating
-def group_colours(colours: np.ndarray) -> np.ndarray:
-    """Label colours with a few hundred compact groups, by halving the most spread-out ones."""
-    labels, count = np.zeros(len(colours), np.int64), 1
-    while count < GROUPS:
-        sizes, (means, squares) = np.zeros((count, 1)), np.zeros((2, count, 3))
-        for n, label in enumerate(labels):
-            sizes[label, 0] += 1
-            for c in range(3):
-                means[label, c] += colours[n, c]
-                squares[label, c] += colours[n, c] * colours[n, c]
-        means /= sizes
-        spread = squares - sizes * means**2
-        widest, worst = np.argmax(spread, axis=1), np.array([row.max() for row in spread])
-        split = np.argsort(-worst, kind="mergesort")[: min(GROUPS - count, max(1, 2 * count // 3))]
-        split = split[worst[split] > 1e-7]
-        if not len(split):
-            break
-        renamed = np.arange(count)
-        renamed[split] = count + np.arange(len(split))
-        for n, label in enumerate(labels):
-            upper = colours[n, widest[label]] > means[label, widest[label]]
-            labels[n] += upper * (renamed[label] - label)
-        count += len(split)
-    return labels
+        deviations = errors - mean_errors[groups]
+        scatter = (deviations.T * weights) @ deviations
+        return cls(expected + mean_errors, np.bincount(groups, weights), scatter, freedom)
 
 
 def infer(
-    evidence: Evidence, effects: np.ndarray, residual: "Residual | None"
+    evidence: Evidence, effects: np.ndarray, residual: Residual | None
 ) -> tuple[np.ndarray, np.ndarray | float]:
-    """The posterior mean of the coefficients, and of the residual on its grid.
+    """The posterior mean of the flow, at the most probable scales.
 
     Args:
-        effects: `(B, 3, K)`, how each mode moves each group's colour, scaled so that its
-            coefficient has a prior variance of 1.
-        residual: None, to explain the changes by the modes alone.
+        evidence: the changes of B groups.
+        effects: `(B, 3, K)`, how each of the `prior_modes` moves each group's colour.
+        residual: its covariance among the groups; or None, to fit the modes alone.
+
+    Returns:
+        The `(K,)` coefficients, and the residual's `(n, n, n, 3)` displacements, or 0.
     """
-    root = np.sqrt(evidence.counts)
-    stacked = np.dstack([effects, evidence.changes]) * root[:, None, None]
-    rows, spectrum = np.tensordot(_OPPONENT, stacked, (1, 1)), np.zeros(len(root))
-    if residual is not None:
-        # In this frame, noise plus residual has a diagonal covariance whatever their sizes.
-        spectrum, rotation = np.linalg.eigh(residual.kernel * root * root[:, None])
-        rows = rotation.T @ rows
-    scatter = np.diag(_OPPONENT @ evidence.scatter @ _OPPONENT.T)
-    parts = slice(0, 1), slice(1, 3)
-    kinds = np.repeat([4, 5], [effects.shape[2] - LINEAR, LINEAR + 1])  # each column's size
-
-    def ratio(part: int, apart: int) -> float:
-        """The residual's variance over the noise's, when their sizes are `apart` steps apart."""
-        return (np.exp(apart * _STEP) * _TYPICAL[2 + part] / _TYPICAL[part]) ** 2
-
-    def variance(part: int, apart: int) -> np.ndarray:
-        return 1 + ratio(part, apart) * spectrum.clip(0)
-
-    @cache
-    def gram(part: int, apart: int) -> tuple[np.ndarray, float]:
-        variances = variance(part, apart)
-        whitened = (rows[parts[part]] / np.sqrt(variances)[:, None]).reshape(-1, rows.shape[2])
-        return whitened.T @ whitened, np.log(variances).sum()
-
-    @cache
-    def fit(steps: tuple[int, ...]) -> tuple[float, np.ndarray]:
-        """Minus twice the log posterior of these sizes, and the normal equations under them."""
-        logs = np.multiply(steps, _STEP)
-        variances = (_TYPICAL * np.exp(logs)) ** 2
-        cost = (logs / _DOUBT) @ (logs / _DOUBT) + ((logs[0] - logs[1]) / _NOISE_TIE) ** 2
-        system = np.zeros((rows.shape[2],) * 2)
-        for part, channels in enumerate(parts):
-            products, volume = gram(part, steps[2 + part] - steps[part] if residual else 0)
-            system += products / variances[part]
-            volume += (len(root) + evidence.spare) * math.log(variances[part])
-            cost += (1 + part) * volume + scatter[channels].sum() / variances[part]
-        # The changes are the last column, so the factor's last entry is the misfit that is left.
-        priors = variances[kinds]
-        system.ravel()[:: len(system) + 1] += 1 / priors
-        factor = lapack.dpotrf(system.T, lower=True, clean=False)[0].diagonal() ** 2
-        return cost + factor[-1] - 1 / priors[-1] + np.log((factor * priors)[:-1]).sum(), system
-
-    best = _descend(lambda steps: fit(steps)[0] if min(steps[:2]) >= _QUIETEST else np.inf, 6)
-    system = fit(best)[1]
+    model = _Model(evidence, effects, residual)
+    steps = _descend(cache(model.cost), len(_TYPICAL))
+    system, _ = model.normal_equations(_variances(steps), steps)
     coefficients = np.linalg.solve(system[:-1, :-1], system[:-1, -1])
     if residual is None:
         return coefficients, 0.0
-    left = rows[..., -1] - rows[..., :-1] @ coefficients
-    for part, channels in enumerate(parts):
-        apart = best[2 + part] - best[part]
-        left[channels] *= ratio(part, apart) / variance(part, apart)
-    return coefficients, residual.on_grid((rotation @ left.T * root[:, None]) @ _OPPONENT)
+    return coefficients, residual.on_grid(model.residual_weights(steps, coefficients))
 
 
-def _descend(cost: Callable[[tuple[int, ...]], float], dimension: int) -> tuple[int, ...]:
+def _variances(steps: Steps) -> np.ndarray:
+    """The squares of the six scales."""
+    return (_TYPICAL * np.exp(np.multiply(steps, _STEP))) ** 2
+
+
+@dataclass(eq=False)
+class _Part:
+    """Brightness or chroma: channels that share a scale of noise and a scale of residual."""
+
+    noise: int  # the places of those two scales
+    residual: int
+    rows: np.ndarray  # (channels, B, K + 1): the modes' effects, and last the changes
+    scatter: float  # the sum of squares within groups
+    spectrum: np.ndarray  # (B,): the residual's variance in each row, at a scale of 1
+    grams: dict[int, tuple[np.ndarray, float]] = field(default_factory=dict)
+
+    def residual_ratio(self, steps: Steps) -> float:
+        """The residual's variance over the noise's."""
+        apart = steps[self.residual] - steps[self.noise]
+        return (np.exp(apart * _STEP) * _TYPICAL[self.residual] / _TYPICAL[self.noise]) ** 2
+
+    def row_variances(self, steps: Steps) -> np.ndarray:
+        """The variance of noise plus residual in each row, over that of the noise."""
+        return 1 + self.residual_ratio(steps) * self.spectrum
+
+    def gram(self, steps: Steps) -> tuple[np.ndarray, float]:
+        """The Gram matrix of the whitened rows, and the log determinant of their variances."""
+        # Both depend only on the ratio of the two scales, and with no residual not even on that.
+        apart = steps[self.residual] - steps[self.noise] if self.spectrum[-1] else 0
+        if apart not in self.grams:
+            variances = self.row_variances(steps)
+            whitened = self.rows / np.sqrt(variances)[:, None]
+            whitened = whitened.reshape(-1, whitened.shape[2])
+            self.grams[apart] = whitened.T @ whitened, np.log(variances).sum()
+        return self.grams[apart]
+
+
+class _Model:
+    """The evidence, in a frame where noise plus residual is uncorrelated whatever their scales."""
+
+    def __init__(self, evidence: Evidence, effects: np.ndarray, residual: Residual | None) -> None:
+        n_groups, _, n_modes = effects.shape
+        self.observations = n_groups + evidence.freedom  # in each channel
+        self.roots = np.sqrt(evidence.counts)
+        weighted = np.dstack([effects, evidence.changes]) * self.roots[:, None, None]
+        rows = np.tensordot(_OPPONENT, weighted, (1, 1))
+        spectrum = np.zeros(n_groups)
+        if residual is not None:
+            covariance = residual.kernel * self.roots * self.roots[:, None]
+            spectrum, self.rotation = np.linalg.eigh(covariance)
+            spectrum = spectrum.clip(0)
+            rows = self.rotation.T @ rows
+
+        scatter = np.diag(_OPPONENT @ evidence.scatter @ _OPPONENT.T)
+        self.parts = (
+            _Part(_BRIGHTNESS_NOISE, _BRIGHTNESS_RESIDUAL, rows[:1], scatter[0], spectrum),
+            _Part(_CHROMA_NOISE, _CHROMA_RESIDUAL, rows[1:], scatter[1:].sum(), spectrum),
+        )
+        # The changes' column gets a prior too, which keeps a perfect fit's system definite.
+        self.column_scales = np.full(n_modes + 1, _MATRIX_SCALE)
+        self.column_scales[: n_modes - N_MATRIX_MODES] = _EIGENFLOW_SCALE
+
+    def normal_equations(self, variances: np.ndarray, steps: Steps) -> tuple[np.ndarray, float]:
+        """The system, bordered by its right-hand side; and the cost of the noise in itself."""
+        size = len(self.column_scales)
+        system = np.zeros((size, size))
+        noise_cost = 0.0
+        for part in self.parts:
+            noise = variances[part.noise]
+            gram, log_determinant = part.gram(steps)
+            system += gram / noise
+            log_determinant += self.observations * math.log(noise)
+            noise_cost += len(part.rows) * log_determinant + part.scatter / noise
+        diagonal = system.ravel()[:: size + 1]
+        diagonal += 1 / variances[self.column_scales]
+        return system, noise_cost
+
+    def cost(self, steps: Steps) -> float:
+        """Minus twice the log posterior of some scales, with the flow integrated out."""
+        if min(steps[_BRIGHTNESS_NOISE], steps[_CHROMA_NOISE]) < _QUIETEST:
+            return np.inf
+        logs = np.multiply(steps, _STEP)
+        surprises = logs / _DOUBT
+        noise_gap = logs[_BRIGHTNESS_NOISE] - logs[_CHROMA_NOISE]
+        prior_cost = surprises @ surprises + (noise_gap / _NOISE_TIE) ** 2
+
+        variances = _variances(steps)
+        system, noise_cost = self.normal_equations(variances, steps)
+        priors = variances[self.column_scales]
+        cholesky, _ = lapack.dpotrf(system.T, lower=True, clean=False, overwrite_a=True)
+        pivots = cholesky.diagonal() ** 2
+        # The changes are the last column, so the last pivot, less its prior, is what is unfitted.
+        misfit = pivots[-1] - 1 / priors[-1]
+        complexity = np.log(pivots[:-1] * priors[:-1]).sum()
+        return prior_cost + noise_cost + misfit + complexity
+
+    def residual_weights(self, steps: Steps, coefficients: np.ndarray) -> np.ndarray:
+        """The `(B, 3)` weights, in RGB, with which the residual explains what the modes leave."""
+        weights = []
+        for part in self.parts:
+            left_over = part.rows[..., -1] - part.rows[..., :-1] @ coefficients
+            gains = part.residual_ratio(steps) / part.row_variances(steps)
+            weights.append(left_over * gains)
+        by_group = self.rotation @ np.vstack(weights).T
+        return (by_group * self.roots[:, None]) @ _OPPONENT
+
+
+def _descend(cost: Callable[[Steps], float], dimension: int) -> Steps:
     """A local minimum over whole numbers, by steps along one axis at a time from 0."""
     best = (0,) * dimension
-    for stride in (4, 2, 1):
-        last = None
-        while best != last:
-            last = best
-            for i in range(dimension):
-                moves = [
-                    (*best[:i], best[i] + step, *best[i + 1 :]) for step in (0, -stride, stride)
-                ]
+    for stride in _STRIDES:
+        previous = None
+        while best != previous:
+            previous = best
+            for axis in range(dimension):
+                values = best[axis], best[axis] - stride, best[axis] + stride
+                moves = [(*best[:axis], value, *best[axis + 1 :]) for value in values]
                 best = min(moves, key=cost)
     return best
-
-
-class Residual:
-    """The residual flow's covariance among some colours, and from them to the grid `axis`^3."""
-
-    def __init__(self, colours: np.ndarray, axis: np.ndarray) -> None:
-        self.to_grid = [_squared_gaps(axis, c) for c in colours.T]
-        gaps = [_squared_gaps(c, c) for c in colours.T]
-        self.kernel = _CURVE_VARIANCE * sum(_bell(gap, _CURVE_WIDTH) for gap in gaps)
-        for width, variance in _BUMPS:
-            self.kernel += variance * _bell(sum(gaps), width)
-        self.kernel += _NUGGET * np.eye(len(colours))
-
-    def on_grid(self, weights: np.ndarray) -> np.ndarray:
-        """`covariance(node, colours) @ weights` at every node, one axis at a time."""
-        r, g, b = (_bell(gap, _CURVE_WIDTH) @ weights for gap in self.to_grid)
-        total = _CURVE_VARIANCE * (r[:, None, None] + g[:, None] + b)
-        for width, variance in _BUMPS:
-            r, g, b = (_bell(gap, width) for gap in self.to_grid)
-            blue = (b.T[:, :, None] * weights[:, None] * variance).reshape(len(weights), -1)
-            total += ((r[:, None] * g).reshape(-1, len(weights)) @ blue).reshape(total.shape)
-        return total
-
-
-def _squared_gaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    a, b = ((values + 0.02) ** 0.6 for values in (first, second))  # finer among dark colours
-    return (a[:, None] - b) ** 2
-
-
-def _bell(squared: ArrayLike, width: float) -> np.ndarray:
-    return np.exp(np.maximum(np.multiply(squared, -0.5 / width**2), -30))

@@ -5,6 +5,29 @@ from scipy.ndimage import gaussian_filter
 
 from ffcore.compute import allocating
 
+# Set by hand, on two thirds of the real scenes in docs/results.md.
+_NEGATIVE_CORRELATION = -0.8  # brightness that correlates below this is a negative's
+_TOO_FEW_PIXELS = 20  # with no more than these, such a correlation may be chance
+
+_FLAT = 1e-9  # a covariance this small is only rounding
+
+
+def is_negative(before: np.ndarray, after: np.ndarray) -> bool:
+    """Whether one image is plainly the other's negative, so that tones are meant to be reversed.
+
+    Args:
+        before: `(N, 3)`, the source's colours in 0..1.
+        after: `(N, 3)`, the target's.
+
+    Returns:
+        True if brightness falls in one as it rises in the other.
+    """
+    if len(before) <= _TOO_FEW_PIXELS:
+        return False
+    covariance = np.cov(before.mean(axis=1), after.mean(axis=1), bias=True)
+    if_correlated = np.sqrt(covariance[0, 0] * covariance[1, 1])
+    return bool(covariance[0, 1] < _NEGATIVE_CORRELATION * if_correlated - _FLAT)
+
 
 def keep_order(table: np.ndarray, support: np.ndarray) -> np.ndarray:
     """Undo reversals of tone in an `(n, n, n, 3)` table, except where pixels vouch for them.

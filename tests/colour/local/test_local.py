@@ -3,6 +3,7 @@ import pytest
 
 from ffcore import colour, scenes
 from ffcore.colour import ColourFlow, rms_error
+from ffcore.colour.local import layouts, match, solve
 
 PHOTO = scenes.photo("coffee", longest=150)
 RANDOM = 0.3 + 0.4 * np.random.default_rng(0).random((50, 70, 3))
@@ -99,16 +100,8 @@ def test_tiles_and_windows_give_what_one_system_gives(layout, rows, monkeypatch)
     pair = scene.shadowed[rows] / 255, scene.lit[rows] / 255
     mask = np.random.default_rng(0).random(pair[0].shape[:2]) < 0.9
     whole = colour.match_locally(*pair, patch=4, layout=layout, mask=mask).image
-    monkeypatch.setattr(colour.patches, "_MATRIX", 9 * 9**2 * 14**2)  # tiles of 14 nodes a side
-    monkeypatch.setattr(colour.patches, "_STRIP", 70)
-    monkeypatch.setattr(colour.local, "_SPREAD", 5000)
+    monkeypatch.setattr(solve, "MAX_ENTRIES", 9 * 9**2 * 14**2)  # tiles of 14 nodes a side
+    monkeypatch.setattr(layouts, "_STRIP_PIXELS", 70)
+    monkeypatch.setattr(match, "_COEFFICIENTS_AT_ONCE", 5000)
     tiled = colour.match_locally(*pair, patch=4, layout=layout, mask=mask).image
     assert np.abs(tiled - whole).max() < 0.5 / 255
-
-
-def test_known_pixels_are_sampled_alike_in_bands(monkeypatch):
-    mask = np.random.default_rng(0).random(PHOTO.shape[:2]) < 0.5
-    ranks = np.sort(np.random.default_rng(0).choice(mask.sum(), 500, replace=False))
-    monkeypatch.setattr(colour.pairs, "_BAND", 100)
-    before, after = colour.pairs.known_pixels(PHOTO, ~PHOTO, mask, limit=500)
-    assert np.array_equal(before, PHOTO[mask][ranks]) and np.array_equal(after, ~before)

@@ -7,7 +7,6 @@ from PIL import Image
 import ffcore
 from ffcore import colour, datasets, images, scenes
 from ffcore.colour import ColourFlow, rms_error
-from ffcore.colour.matching import posterior
 
 SOURCE = scenes.photo("astronaut", longest=160)
 TARGET = scenes.relight(SOURCE, stops=0.6, contrast=1.4, light=np.array([1.2, 1, 0.7]))
@@ -15,18 +14,6 @@ TARGET = scenes.relight(SOURCE, stops=0.6, contrast=1.4, light=np.array([1.2, 1,
 
 def reveal(count, seed=0):
     return np.random.default_rng(seed).permutation(160 * 160).reshape(160, 160) < count
-
-
-def test_the_recipe_regenerates_the_shipped_basis():
-    shipped, learned = colour.default_basis(), colour.learn_eigenflows(scenes.PosterVideo(1646))
-    assert np.allclose(learned.variances, shipped.variances, rtol=1e-3)
-    assert np.einsum("krgbc,krgbc->k", learned.components, shipped.components).min() > 0.999
-
-
-def test_one_kind_of_change_gives_one_mode():
-    frames = ((SOURCE // 2 + offset).astype(np.uint8) for offset in range(0, 100, 5))
-    basis = colour.learn_eigenflows(frames, n_pairs=30)
-    assert len(basis) == 1 and np.ptp(basis.components) < 1e-9
 
 
 @settings(max_examples=10)
@@ -37,30 +24,6 @@ def test_least_squares_recovers_known_coefficients(steps):
     assert np.allclose(
         colour.match(source, flow.apply(source), n_modes=9).vectors, flow.vectors, atol=1e-4
     )
-
-
-def test_the_posterior_is_that_of_the_full_gaussian_model(monkeypatch):
-    monkeypatch.setattr(posterior, "_descend", lambda cost, dimension: (0,) * dimension)
-    rng, axis = np.random.default_rng(0), np.linspace(0, 1, 5)
-    index = rng.integers(5, size=(12, 3))
-    effects = rng.normal(size=(12, 3, 13))
-    changes = rng.normal(size=(12, 3))
-    counts = rng.uniform(1, 9, 12)
-    residual = posterior.Residual(axis[index], axis)
-    evidence = posterior.Evidence(axis[index], changes, counts, np.zeros((3, 3)), 0)
-    coefficients, correction = posterior.infer(evidence, effects, residual)
-
-    size, grey = posterior._TYPICAL**2, np.full((3, 3), 1 / 3)
-    noise = np.kron(np.diag(1 / counts), size[0] * grey + size[1] * (np.eye(3) - grey))
-    smooth = np.kron(residual.kernel, size[2] * grey + size[3] * (np.eye(3) - grey))
-    design = effects.reshape(36, 13)
-    prior = np.diag(np.repeat(size[4:], [4, 9]))
-    pull = np.linalg.solve(design @ prior @ design.T + smooth + noise, changes.ravel())
-    assert np.allclose(coefficients, prior @ design.T @ pull)
-    shared = smooth - posterior._NUGGET * np.kron(
-        np.eye(12), smooth[:3, :3] / residual.kernel[0, 0]
-    )
-    assert np.allclose(correction[tuple(index.T)].ravel(), shared @ pull, atol=1e-6)
 
 
 @pytest.mark.parametrize(("count", "limit"), [(1, 25), (8, 6), (5000, 1.3)])

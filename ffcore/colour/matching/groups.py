@@ -1,0 +1,72 @@
+"""Pooling pixels in groups of like colour, so that a fit's cost does not grow with their number."""
+
+import numpy as np
+
+# Set by hand.
+_MAX_GROUPS = 300  # the fit's time grows with the cube of this
+_SPLIT_SHARE = 2 / 3  # of the groups, the widest, are halved in each round
+_ONE_COLOUR = 1e-7  # a group with no greater sum of squares in any channel is never halved
+
+
+def group_colours(colours: np.ndarray) -> np.ndarray:
+    """Divide colours into a few hundred compact groups, by halving the widest again and again.
+
+    Args:
+        colours: `(N, 3)` in 0..1.
+
+    Returns:
+        `(N,)`, each colour's group. Groups are numbered from 0, and none is empty.
+    """
+    channels = np.ascontiguousarray(colours.T)
+    squares = channels**2
+    pixels = np.arange(len(colours))
+    groups = np.zeros(len(colours), np.intp)
+    count = 1
+    while count < _MAX_GROUPS:
+        sizes = np.bincount(groups)[:, None]
+        means = group_sums(groups, channels.T) / sizes
+        scatter = group_sums(groups, squares.T) - sizes * means**2
+        widths = scatter.max(axis=1)
+
+        n_halved = min(_MAX_GROUPS - count, max(1, int(_SPLIT_SHARE * count)))
+        halved = np.argsort(-widths, kind="stable")[:n_halved]
+        halved = halved[widths[halved] > _ONE_COLOUR]
+        if not len(halved):
+            break
+
+        # Each is cut at the mean of its widest channel, and its upper half takes a new number.
+        widest = scatter.argmax(axis=1)
+        cuts = means[np.arange(count), widest]
+        values = channels.take(widest[groups] * len(colours) + pixels)
+        is_upper = values > cuts[groups]
+        renumbering = np.zeros(count, np.intp)
+        renumbering[halved] = count + np.arange(len(halved)) - halved
+        groups += is_upper * renumbering[groups]
+        count += len(halved)
+    return groups
+
+
+def group_sums(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Add up values within each group.
+
+    Args:
+        groups: `(N,)`, each pixel's group, of B in all.
+        values: `(N, C)`, a row for each pixel.
+
+    Returns:
+        The `(B, C)` sums.
+    """
+    return np.stack([np.bincount(groups, column) for column in values.T], axis=1)
+
+
+def group_means(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Average values within each group.
+
+    Args:
+        groups: `(N,)`, each pixel's group, of B in all.
+        values: `(N, C)`, a row for each pixel.
+
+    Returns:
+        The `(B, C)` means.
+    """
+    return group_sums(groups, values) / np.bincount(groups)[:, None]

@@ -1,0 +1,22 @@
+import numpy as np
+
+from ffcore import scenes
+from ffcore.experiments import capacity
+
+
+def test_the_roc_curve_counts_the_pairs_within_each_limit():
+    wrong_share, same_share = capacity.roc_curve(same=[1, 2, 2, 5], wrong=[2, 6])
+    assert wrong_share.tolist() == [0, 0, 0.5, 0.5, 1]
+    assert same_share.tolist() == [0, 0.25, 0.75, 1, 1]
+
+
+def test_the_equal_error_rate_of_two_normal_distributions():
+    same, wrong = np.random.default_rng(0).normal([[0], [2]], 1, (2, 20_000))
+    assert abs(capacity.equal_error_rate(same, wrong) - 0.1587) < 0.005  # the tail beyond 1 sd
+    assert capacity.equal_error_rate([1, 2], [3, 4]) == 0
+
+
+def test_every_rival_finds_a_dimmed_photo_nearer_than_another():
+    photo = scenes.photo("coffee", longest=60)
+    for name, distance in capacity.rival_distances().items():
+        assert distance(photo, photo // 2) < 0.3 * distance(photo, photo[::-1] // 2), name
