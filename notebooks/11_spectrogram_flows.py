@@ -21,6 +21,9 @@ def say(pitch=0, formants=0, tempo=0):
     return speech.spectrogram(samples, scenes.RATE)
 
 
+plain = say()
+
+
 # %% [markdown]
 # ## A voice has two layers
 #
@@ -37,15 +40,15 @@ def say(pitch=0, formants=0, tempo=0):
 def draw_layer(panel, values, flow, title, scale=1):
     plots.heat(panel, values.T, title, origin="lower", aspect="auto", cmap="gray_r")
     if flow is not None:
-        places = np.moveaxis(np.indices(values.shape), 0, -1)[3::6, 8::16].reshape(-1, 2)
-        plots.moves(
-            panel, places, scale * flow[3::6, 8::16].reshape(-1, 2), plots.OURS, width=0.008
-        )
+        shown = np.s_[3::6, 8::16]
+        places = np.moveaxis(np.indices(values.shape), 0, -1)[shown].reshape(-1, 2)
+        arrows = scale * flow[shown].reshape(-1, 2)
+        plots.moves(panel, places, arrows, plots.OURS, width=0.008)
     panel.set(xlabel="time", ylabel="log frequency")
 
 
 def explore(pitch=0.3, formants=-0.2, tempo=0.08):
-    before, after = say(), say(pitch, formants, tempo)
+    before, after = plain, say(pitch, formants, tempo)
     flow = speech.dense(speech.estimate_flow(before, after))
     fig, panels = plots.figure(1, 4, height=3.3, data=DATA)
     for layer, name in enumerate(("envelope", "harmonics")):
@@ -63,7 +66,8 @@ explore()
 # components, with the same code that learned eigenflows. Nothing tells it of pitch or tempo.
 
 # %%
-voices = np.random.default_rng(0).normal(size=(n_voices, 3)) * [0.11, 0.05, 0.04]
+deviations = [0.11, 0.05, 0.04]  # of pitch, formants and tempo
+voices = np.random.default_rng(0).normal(size=(n_voices, 3)) * deviations
 spoken = [say(*voice) for voice in voices]
 pairs = [(i, (i + step) % n_voices) for i in range(n_voices) for step in (1, 2)]
 basis = speech.learn_modes([(spoken[i], spoken[j]) for i, j in pairs], n_modes=6)
@@ -73,7 +77,7 @@ for k, mode in enumerate(basis.components[:3]):
     flow = speech.dense(mode)
     for layer, name in enumerate(("envelope", "harmonics")):
         title = f"mode {k + 1} ({basis.explained[k]:.0%}): {name}"
-        draw_layer(panels[layer, k], say()[layer], flow[layer], title, 7 / np.abs(flow).max())
+        draw_layer(panels[layer, k], plain[layer], flow[layer], title, 7 / np.abs(flow).max())
 plots.show(fig, "spectrogram_flows.png")
 
 # %% [markdown]
@@ -83,8 +87,9 @@ plots.show(fig, "spectrogram_flows.png")
 # that change do the three together explain?
 
 # %%
-fresh = np.random.default_rng(1).normal(size=(40, 3)) * [0.11, 0.05, 0.04]
-coefficients = basis.project([speech.estimate_flow(say(), say(*voice)) for voice in fresh])[:, :3]
+fresh = np.random.default_rng(1).normal(size=(40, 3)) * deviations
+flows = [speech.estimate_flow(plain, say(*voice)) for voice in fresh]
+coefficients = basis.project(flows)[:, :3]
 correlations = np.abs(np.corrcoef(fresh.T, coefficients.T)[:3, 3:])
 left = fresh - coefficients @ np.linalg.lstsq(coefficients, fresh)[0]
 explained = 1 - (left**2).sum(axis=0) / (fresh**2).sum(axis=0)

@@ -16,6 +16,7 @@ from ffcore.flows.sums import weighted_sums
 
 MAX_DIMENSION = 12
 MAX_NODES = 2**24
+_SIGMA_RANGE = 1e-100, 1e100  # sigma is kept within this, so that its square is a finite number
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +40,14 @@ class FeatureFlow:
         The sum is exact. It is fastest when feature values repeat, as 8-bit colours do.
 
         Args:
-            source, target: `(N, D)` features before and after the change.
+            source: `(N, D)` features before the change, the memo's f(p1).
+            target: `(N, D)` features after it, the memo's f(p2).
             axes: node coordinates along each of the D dimensions.
             sigma: the memo's sigma, in feature units. Towards 0 each node takes its nearest
                 observation's vector; towards infinity all take the mean vector.
+
+        Returns:
+            The flow, the memo's Phi.
 
         >>> flow = FeatureFlow.estimate([[0], [2]], [[1], [5]], axes=[[0, 1, 2]], sigma=0.01)
         >>> flow.vectors.ravel().tolist()
@@ -55,10 +60,12 @@ class FeatureFlow:
             raise ValueError(f"source is {before.shape} but target is {after.shape}")
         if not sigma > 0:
             raise ValueError(f"sigma must be positive, not {sigma}")
-        sharpness = 0.5 / min(max(float(sigma), 1e-100), 1e100) ** 2
+        narrowest, widest = _SIGMA_RANGE
+        sharpness = 0.5 / min(max(float(sigma), narrowest), widest) ** 2
 
         sums = weighted_sums(before, after, grid, sharpness)
-        vectors = np.ascontiguousarray(sums[:, 1:] / sums[:, :1])
+        total_weights, weighted_changes = sums[:, :1], sums[:, 1:]
+        vectors = np.ascontiguousarray(weighted_changes / total_weights)
         return cls(grid, vectors.reshape(*map(len, grid), len(grid)))
 
     @property
@@ -67,26 +74,44 @@ class FeatureFlow:
         return grid_nodes(self.axes)
 
     def at(self, features: ArrayLike) -> np.ndarray:
-        """The displacement at `(..., D)` features: linear between nodes, constant beyond them."""
+        """The displacement at any features: linear between nodes, and constant beyond them.
+
+        Args:
+            features: `(..., D)`, in the units of `axes`.
+
+        Returns:
+            The displacements, of the same shape.
+        """
         from scipy.ndimage import map_coordinates
 
         points = self._points(features)
-        flat = points.reshape(-1, len(self.axes))
-        index = [np.interp(x, a, np.arange(len(a))) for x, a in zip(flat.T, self.axes, strict=True)]
-        parts = np.moveaxis(self.vectors, -1, 0)
-        moves = [map_coordinates(part, index, order=1, mode="nearest") for part in parts]
+        columns = points.reshape(-1, len(self.axes)).T
+        in_nodes = [
+            np.interp(column, axis, np.arange(len(axis)))
+            for column, axis in zip(columns, self.axes, strict=True)
+        ]
+        planes = np.moveaxis(self.vectors, -1, 0)
+        moves = [map_coordinates(plane, in_nodes, order=1, mode="nearest") for plane in planes]
         return np.stack(moves, axis=-1).reshape(points.shape)
 
     def _points(self, features: ArrayLike) -> np.ndarray:
         """`(..., D)` features as floats, checked."""
-        points, dimension = np.asarray(features, dtype=float), len(self.axes)
+        points = np.asarray(features, dtype=float)
+        dimension = len(self.axes)
         if points.shape[-1:] != (dimension,):
             raise ValueError(f"features must be (..., {dimension}), not {points.shape}")
         _checked_features(points.reshape(-1, dimension), dimension, "features")
         return points
 
     def __call__(self, features: ArrayLike) -> np.ndarray:
-        """Where the flow carries `(..., D)` features: each plus its displacement."""
+        """Move features by the flow.
+
+        Args:
+            features: `(..., D)`, in the units of `axes`.
+
+        Returns:
+            Each plus its displacement, in the same shape.
+        """
         return np.asarray(features) + self.at(features)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
@@ -94,7 +119,14 @@ class FeatureFlow:
 
 
 def grid_nodes(axes: Sequence[np.ndarray]) -> np.ndarray:
-    """The coordinates of a grid's nodes, `(len(axes[0]), ..., len(axes[-1]), D)`."""
+    """The coordinates of a grid's nodes.
+
+    Args:
+        axes: the coordinates along each of D axes.
+
+    Returns:
+        `(len(axes[0]), ..., len(axes[-1]), D)`.
+    """
     return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
 
 
@@ -103,9 +135,11 @@ def _checked_axes(axes: Sequence[ArrayLike]) -> tuple[np.ndarray, ...]:
         raise ValueError(f"there must be 1 to {MAX_DIMENSION} axes, not {len(axes)}")
     grid = tuple(np.array(axis, dtype=float) for axis in axes)
     for axis in grid:
-        if axis.ndim != 1 or not (axis.size and np.isfinite(axis).all() and all(np.diff(axis) > 0)):
+        is_row = axis.ndim == 1 and axis.size > 0
+        if not (is_row and np.isfinite(axis).all() and (np.diff(axis) > 0).all()):
             raise ValueError("each of the axes must be a 1-D array of increasing coordinates")
-    if (count := math.prod(map(len, grid))) > MAX_NODES:
+    count = math.prod(map(len, grid))
+    if count > MAX_NODES:
         raise ValueError(f"the grid has {count:,} nodes; the limit is {MAX_NODES:,}")
     return grid
 
