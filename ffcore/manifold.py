@@ -1,43 +1,74 @@
 """A manifold of images from one example: the memo's thesis (sections 1, 3.1.1 and 4.3)."""
 
-import cv2
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ffcore import images
-from ffcore.colour.eigenflows import checked_basis, mode_effects, packed
-from ffcore.colour.flow import ColourFlow
+from ffcore import images, limits
+from ffcore.colour import ColourFlow, mode_effects
+from ffcore.colour.eigenflows import checked_basis, packed
+from ffcore.compute import one_blas_thread
 from ffcore.flows.basis import FlowBasis
-from ffcore.motion import warp
-from ffcore.motion.modes import WORKING_SIZE, default_modes, dense_modes
+from ffcore.motion import default_modes, motion_tangents, resize_flow, warp
 
-_FRAMES = 3.0  # a `move` of 1 is this many frames of the camera's usual motion
-N_COLOUR_MODES = 9
-_LONGEST = 400  # a larger example is compared at this size
-
-
-def motion_scale(shape: tuple[int, ...]) -> float:
-    """The factor from a learned mode to a motion of typical size, in an image of this shape."""
-    return _FRAMES * max(shape[:2]) / WORKING_SIZE
-
-
-def motion_tangents(basis: FlowBasis, shape: tuple[int, ...]) -> np.ndarray:
-    """Learned modes as `(K, H, W, 2)` flows in an image's pixels, each of a typical size."""
-    return dense_modes(basis, shape) * np.float32(motion_scale(shape))
+# These were set by hand.
+N_COLOUR_MODES = 9  # eigenflows that an example is relit by
+COMPARISON_SIDE = 400  # pixels: a longer example is compared at this size
+_NOISE = 0.03  # the default error in a pixel's value, of 0..1
+_STEPS = 3  # the default number of times that the manifold is linearised
+_INDEPENDENT_VALUES = 64  # an image's errors count as this many, whatever its size
+_VALUES_AT_ONCE = 2**15  # small images are fitted together, up to this many of their values
 
 
 def flow_effects(planes: np.ndarray, flows: np.ndarray) -> np.ndarray:
-    """How each of `(K, H, W, 2)` flows changes `(H, W, C)` planes: `(H, W, C, K)`."""
-    dy, dx = np.gradient(planes, axis=(0, 1))
-    across, down = flows.transpose(3, 1, 2, 0)[:, :, :, None]
-    return dx[..., None] * across + dy[..., None] * down
+    """How small motions change images: the image's gradient along each flow.
+
+    Args:
+        planes: `(..., H, W)`, grey images or the channels of colour ones.
+        flows: `(K, H, W, 2)` as `(dx, dy)`, in pixels.
+
+    Returns:
+        `(..., K, H, W)`, the change of each plane under each flow.
+    """
+    slope_y, slope_x = np.gradient(planes[..., None, :, :], axis=(-2, -1))
+    dx, dy = np.ascontiguousarray(np.moveaxis(flows, -1, 0))
+    return slope_x * dx + slope_y * dy
+
+
+def tangent_distance(
+    tangents: np.ndarray, along: np.ndarray, squared_gaps: np.ndarray, price: float | np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The least of `|gap - gamma @ tangents|^2 + price * |gamma|^2` over the coefficients gamma.
+
+    A gap is an image minus the example. Only its length and its products with the tangents matter,
+    and for many images those are quicker to find than the gaps themselves.
+
+    Args:
+        tangents: `(..., K, D)`, how each of K modes changes an example's D values.
+        along: `(..., K, M)`, the product of each tangent with each of M gaps.
+        squared_gaps: `(..., M)`, their squared lengths.
+        price: lambda, one number or `(..., 1, 1)`. More keeps the fit nearer to the example.
+
+    Returns:
+        The `(..., M)` squared distances, and the `(..., K, M)` coefficients that give them.
+
+    >>> tangent, gap = np.array([[1.0, 0.0]]), np.array([[3.0], [4.0]])
+    >>> tangent_distance(tangent, tangent @ gap, np.array([25.0]), price=0)[0].tolist()
+    [16.0]
+    """
+    normal = tangents @ tangents.mT + price * np.eye(tangents.shape[-2])
+    coefficients = np.linalg.solve(normal, along)
+    explained = (along * coefficients).sum(axis=-2)
+    return np.maximum(squared_gaps - explained, 0), coefficients
 
 
 class Manifold:
     """The images that learned changes make from one example.
 
     Args:
-        flows: `(K, H, W, 2)` motions of a typical size; by default, the shipped modes'.
+        example: a grey, RGB or RGBA image.
+        flows: `(K, H, W, 2)` motions of a typical size, in pixels; by default, the shipped modes'.
         colour: the eigenflows; by default, the shipped ones.
         n_colour_modes: how many to use. 0 keeps the light fixed.
     """
@@ -51,86 +82,164 @@ class Manifold:
         n_colour_modes: int = N_COLOUR_MODES,
     ) -> None:
         self._original = images.as_image(example, "example")
-        self.example, (height, width) = _planes(self._original), self._original.shape[:2]
+        self.example = _compared_form(self._original)
+        height, width = self._original.shape[:2]
         if flows is None:
             flows = motion_tangents(default_modes(), self.example.shape)
         elif flows.shape[1:] != (height, width, 2):
             raise ValueError(f"flows must be (K, {height}, {width}, 2), not {flows.shape}")
-        elif len(self.example) != height or self.example.shape[1] != width:
-            small = [_resized(flow, self.example.shape) for flow in flows]
+        elif self.example.shape[:2] != (height, width):
+            small = [resize_flow(flow, self.example.shape) for flow in flows]
             flows = np.reshape(small, (-1, *self.example.shape[:2], 2))
         self.flows = flows
+
         basis = checked_basis(colour, n_colour_modes or None)
-        spread = np.sqrt(basis.variances[:n_colour_modes]).reshape(-1, 1, 1, 1, 1)
-        self._lights = packed(basis.components[:n_colour_modes] * spread)
+        deviations = np.sqrt(basis.variances[:n_colour_modes]).reshape(-1, 1, 1, 1, 1)
+        self._eigenflows = packed(basis.components[:n_colour_modes] * deviations)
 
     def nearest(
-        self, image: ArrayLike, *, noise: float = 0.03, steps: int = 3
+        self, image: ArrayLike, *, noise: float = _NOISE, steps: int = _STEPS
     ) -> tuple[np.ndarray, float]:
-        """The point of the manifold nearest to an image, as floats, and the distance to it.
+        """The point of the manifold nearest to an image, and the distance to it.
 
         Each step linearises the example's change at the current motion, and solves for all
-        coefficients at once. One step gives the classic tangent distance.
+        coefficients at once.
 
         Args:
-            noise: the larger, the more a coefficient costs beside a difference in pixels.
+            image: of the example's size.
+            noise: the error expected in a value of 0..1. The larger, the more a coefficient costs
+                beside a difference in pixels.
+            steps: more follow the manifold's curve further. One gives the classic tangent distance.
 
         Returns:
-            The image, and the root of its mean squared difference plus that cost.
+            The nearest image, as floats; and the root of its mean squared difference plus the
+            coefficients' cost.
         """
-        nearest, coefficients, distance = self._fit(image, noise, steps)
-        if nearest.shape[:2] != self._original.shape[:2]:  # make the same change at full size
-            motions, lights = np.split(coefficients, [len(self.flows)])
-            flow = _resized(np.tensordot(motions, self.flows, 1), self._original.shape)
-            moved = warp(images.to_unit(images.rgb(images.flatten(self._original))), flow)
-            light = ColourFlow.from_vectors(np.tensordot(lights, self._lights, 1))
-            nearest = light.apply(moved)[..., : nearest.shape[2]]
-        return (nearest if nearest.shape[2] == 3 else nearest[..., 0]).clip(0, 1), distance
+        (nearest,), (coefficients,), (distance,) = self._fit([image], noise, steps)
+        if nearest.shape[:2] != self._original.shape[:2]:
+            nearest = self._at_full_size(coefficients)[..., : nearest.shape[2]]
+        if nearest.shape[2] == 1:
+            nearest = nearest[..., 0]
+        return nearest.clip(0, 1), float(distance)
 
+    def distance(self, image: ArrayLike, *, noise: float = _NOISE, steps: int = _STEPS) -> float:
+        """How far an image is from the manifold.
+
+        Args:
+            image: of the example's size.
+            noise: as for `nearest`.
+            steps: as for `nearest`.
+
+        Returns:
+            The distance that `nearest` gives, in values of 0..1.
+        """
+        return float(self.distances([image], noise=noise, steps=steps)[0])
+
+    def distances(
+        self, views: Sequence[ArrayLike], *, noise: float = _NOISE, steps: int = _STEPS
+    ) -> np.ndarray:
+        """`distance` for many images, which is several times quicker if they are small.
+
+        Args:
+            views: M images of the example's size, either all grey or all in colour.
+            noise: as for `nearest`.
+            steps: as for `nearest`.
+
+        Returns:
+            The `(M,)` distances.
+        """
+        distances = np.empty(len(views))
+        for run in limits.runs(len(views), _VALUES_AT_ONCE // self.example.size):
+            _, _, distances[run] = self._fit(views[run], noise, steps)
+        return distances
+
+    @one_blas_thread()
     def _fit(
-        self, image: ArrayLike, noise: float, steps: int
-    ) -> tuple[np.ndarray, np.ndarray, float]:
-        """At the working size: the nearest image, its coefficients and its distance."""
-        images.check_aligned(self._original, array := images.as_image(image))
-        small = images.shrink(array, _LONGEST)
-        goal, known = _planes(small), images.visible(small, small)
-        count, shape = len(self.flows), np.broadcast_shapes(self.example.shape, goal.shape)
-        moved, goal = np.broadcast_to(self.example, shape), np.broadcast_to(goal, shape)
-        example, coefficients = moved.copy(), np.zeros(count + len(self._lights))
-        use = slice(None) if known is None else np.repeat(known.ravel(), shape[2])
-        if not (size := goal.ravel()[use].size):
-            raise ValueError("no pixel is known: the image is transparent")
-        price = noise**2 * size / 64
-        for step in range(steps if count else 1):
+        self, views: Sequence[ArrayLike], noise: float, steps: int
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For M views: the `(M, h, w, C)` nearest images, `(M, K)` coefficients and distances."""
+        limits.check_count(steps, "steps", 1)
+        goals, known = self._goals(views)
+        example = np.broadcast_to(self.example, goals.shape[1:])
+        n_motions = len(self.flows)
+
+        # From here each image is a row of D values, and a value that is not known counts as zero.
+        goal_rows = goals.reshape(len(goals), 1, -1)
+        weights = np.broadcast_to(known[..., None], goals.shape).reshape(goal_rows.shape)
+        n_known = weights.sum(axis=2, keepdims=True)
+        price = noise**2 * n_known / _INDEPENDENT_VALUES
+
+        # All the fits start at the example, and so share their first tangents.
+        moved = example[None]
+        coefficients = np.zeros((1, 1, n_motions + len(self._eigenflows)))
+        for step in range(steps if n_motions else 1):
+            motions, lights = np.split(coefficients, [n_motions], axis=2)
             if step:
-                flow = np.tensordot(coefficients[:count], self.flows, 1)
-                moved = warp(example, flow).reshape(shape)
-            design = self._tangents(moved, coefficients[count:])
-            base = moved.ravel() - design[:, :count] @ coefficients[:count]
-            normal = design[use].T @ design[use] + price * np.eye(len(coefficients))
-            coefficients = np.linalg.solve(normal, design[use].T @ (goal.ravel() - base)[use])
-        nearest = (base + design @ coefficients).reshape(shape)
-        cost = ((goal - nearest).ravel()[use] ** 2).sum() + price * coefficients @ coefficients
-        return nearest, coefficients, float(np.sqrt(cost / size))
+                flows = np.tensordot(motions[:, 0], self.flows, 1)
+                moved = np.array([warp(example, flow) for flow in flows])
+            tangents = self._tangents(moved, lights)
+            origins = moved.reshape(len(moved), 1, -1) - motions @ tangents[:, :n_motions]
+            gaps = (goal_rows - origins) * weights
+            seen = tangents if known.all() else tangents * weights
+            squared, solved = tangent_distance(seen, seen @ gaps.mT, np.vecdot(gaps, gaps), price)
+            coefficients = solved.mT
 
-    def _tangents(self, moved: np.ndarray, light: np.ndarray) -> np.ndarray:
-        """How each motion, then each eigenflow, changes the moved and relit example's values."""
-        height, width, channels = moved.shape
-        colours = np.broadcast_to(moved, (height, width, 3)).reshape(-1, 3)
-        lights = mode_effects(self._lights, colours)[:, :channels].reshape(*moved.shape, len(light))
-        moves = flow_effects(moved + lights @ light, self.flows)
-        return np.concatenate([moves, lights], axis=3).reshape(moved.size, -1)
+        nearest = (origins + coefficients @ tangents).reshape(goals.shape)
+        return nearest, coefficients[:, 0], np.sqrt(squared.ravel() / n_known.ravel())
 
-    def distance(self, image: ArrayLike, *, noise: float = 0.03, steps: int = 3) -> float:
-        """How far an image is from the manifold; see `nearest`."""
-        return self._fit(image, noise, steps)[2]
+    def _goals(self, views: Sequence[ArrayLike]) -> tuple[np.ndarray, np.ndarray]:
+        """The views as `(M, h, w, C)`, in colour if the example is; and their opaque pixels."""
+        goals = []
+        known = np.ones((len(views), *self.example.shape[:2]), bool)
+        for index, view in enumerate(views):
+            image = images.as_image(view)
+            images.check_aligned(self._original, image)
+            small = images.shrink(image, COMPARISON_SIDE)
+            goals.append(_compared_form(small))
+            opaque = images.visible(small, small)
+            if opaque is not None:
+                known[index] = opaque
+        if not known.any(axis=(1, 2)).all():
+            raise ValueError("no pixel is known: the image is transparent")
+        if len({goal.shape for goal in goals}) > 1:
+            raise ValueError("views must be either all grey or all in colour")
+        shape = np.broadcast_shapes(self.example.shape, goals[0].shape)
+        return np.broadcast_to(goals, (len(goals), *shape)), known
+
+    def _tangents(self, moved: np.ndarray, lights: np.ndarray) -> np.ndarray:
+        """How each motion, then each eigenflow, changes each moved and relit example.
+
+        Args:
+            moved: `(M, h, w, C)`.
+            lights: `(M, 1, eigenflows)`, the coefficients that relight each.
+
+        Returns:
+            `(M, K, h * w * C)`.
+        """
+        count, height, width, channels = moved.shape
+        n_motions, n_lights = len(self.flows), len(self._eigenflows)
+        tangents = np.empty((count, n_motions + n_lights, height * width * channels))
+        as_images = tangents.reshape(count, n_motions + n_lights, height, width, channels)
+
+        colours = np.broadcast_to(moved, (count, height, width, 3)).reshape(-1, 3)
+        by_light = mode_effects(self._eigenflows, colours)[:, :channels]
+        as_images[:, n_motions:] = np.moveaxis(by_light.reshape(*moved.shape, n_lights), -1, 1)
+
+        relit = moved + (lights @ tangents[:, n_motions:]).reshape(moved.shape)
+        for channel in range(channels):
+            as_images[:, :n_motions, ..., channel] = flow_effects(relit[..., channel], self.flows)
+        return tangents
+
+    def _at_full_size(self, coefficients: np.ndarray) -> np.ndarray:
+        """The example at its own size, moved and relit by these coefficients, as RGB floats."""
+        motions, lights = np.split(coefficients, [len(self.flows)])
+        flow = resize_flow(np.tensordot(motions, self.flows, 1), self._original.shape)
+        original = images.to_unit(images.rgb(images.flatten(self._original)))
+        light = ColourFlow.from_vectors(np.tensordot(lights, self._eigenflows, 1))
+        return light.apply(warp(original, flow))
 
 
-def _planes(image: np.ndarray) -> np.ndarray:
-    """`(h, w, 1)` or `(h, w, 3)` floats, at the working size."""
-    return images.to_unit(np.atleast_3d(images.flatten(images.shrink(image, _LONGEST))))
-
-
-def _resized(flow: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    zoom = np.divide(shape[1::-1], flow.shape[1::-1], dtype=np.float32)
-    return cv2.resize(flow.astype(np.float32) * zoom, shape[1::-1])
+def _compared_form(image: np.ndarray) -> np.ndarray:
+    """`(h, w, 1)` or `(h, w, 3)` floats, no longer than `COMPARISON_SIDE`."""
+    opaque = images.flatten(images.shrink(image, COMPARISON_SIDE))
+    return images.to_unit(np.atleast_3d(opaque))

@@ -11,12 +11,13 @@ video = ""  # a video file or a folder of frames; by default, a rendered room
 n_clusters = 16
 
 # %%
+import math
 from itertools import islice
 
 import numpy as np
 
 import ffcore
-from ffcore import motion, plots, scenes
+from ffcore import compute, images, motion, plots, scenes
 from ffcore.motion import affine
 
 frames = ffcore.read_video(video) if video else scenes.RoomVideo()
@@ -31,8 +32,11 @@ data = "real (your video)" if video else "rendered (a 3-D room and a hand-held c
 # exactly affine.
 
 # %%
-flows = {method: motion.video_flows(frames, method=method) for method in ("template", "dis")}
-first, second = (ffcore.images.shrink(frame, 320) for frame in islice(frames, 2))
+footage = frames  # your own video may be long, so it is read afresh for each method
+if not video:  # the room is rendered once, and kept in grey
+    footage = list(compute.spread(lambda n: images.grey8(frames[n]), range(len(frames))))
+flows = {method: motion.video_flows(footage, method=method) for method in ("template", "dis")}
+first, second = (images.shrink(frame, 320) for frame in islice(frames, 2))
 
 fig, panels = plots.figure(1, 3, height=3.1, data=data)
 plots.picture(panels[0], second, "the second frame")
@@ -62,7 +66,7 @@ plots.show(fig)
 # %%
 modes = {name: motion.find_modes(found, n_clusters=n_clusters) for name, found in flows.items()}
 means = modes["dis"].cluster_means
-rows = -(-len(means) // 4)
+rows = math.ceil(len(means) / 4)
 title = "Means of flow clusters: nearest affine flow, |cosine| to it, and share that is affine"
 fig, panels = plots.figure(rows, 4, height=0.7 + 2.2 * rows, data=data, title=title)
 plots.named_modes(panels, means)

@@ -14,8 +14,7 @@ n_layers = 0  # 0 lets the method choose
 import numpy as np
 
 import ffcore
-from ffcore import colour, motion, plots, scenes
-from ffcore.colour.eigenflows import mode_effects
+from ffcore import colour, compute, motion, plots, scenes
 from ffcore.flows import mixture
 
 if bool(first) != bool(second):
@@ -75,14 +74,17 @@ plots.show(fig, "motion_layers.png", inputs=[first, second])
 # Over ten rendered pairs: the overlap (IoU) of found and true layers, and the distance from the
 # true flow. The modes come from a 3-D room, so they are not exactly the layers' turn and zoom.
 
+
 # %%
-scores = []
-for seed in range(20, 30):
+def score(seed):
     pair = scenes.moving_layers(3, seed=seed)
     split = motion.split_layers(pair.first, pair.second)
     flows = [motion.optical_flow(pair.first, pair.second, method=m) for m in ("template", "dis")]
     misses = [np.linalg.norm(flow - pair.flow, axis=2).mean() for flow in (*flows, split.flow)]
-    scores.append([len(split.flows) == 3, pair.overlap(split.labels), *misses])
+    return [len(split.flows) == 3, pair.overlap(split.labels), *misses]
+
+
+scores = list(compute.spread(score, range(20, 30)))
 right, overlap, *misses = np.mean(scores, axis=0)
 print(f"three layers chosen in {right:.0%} of pairs; mean IoU {overlap:.2f}")
 print("end-point error in px: template {:.1f}, DIS {:.1f}, layers {:.1f}".format(*misses))
@@ -96,11 +98,18 @@ assert overlap > 0.85  # the memo's expectation
 
 # %%
 shot = scenes.cast_shadow(scenes.photo("chelsea", longest=300), seed=2)
-basis, lit = colour.default_basis(), shot.lit / 255
-effects = mode_effects(basis.components[:3], lit.reshape(-1, 3)) * np.sqrt(basis.variances[:3])
-effects, changes = effects.reshape(*lit.shape, 3), shot.shadowed / 255 - lit
-lights = mixture.find_layers(effects, changes, noise=0.04)
-costs = np.array([((effects @ light - changes) ** 2).sum(axis=2) / 0.04**2 / 2 for light in lights])
+lit = shot.lit / 255
+changes = shot.shadowed / 255 - lit
+
+basis = colour.default_basis()
+deviations = np.sqrt(basis.variances[:3])
+effects = colour.mode_effects(basis.components[:3], lit.reshape(-1, 3)) * deviations
+effects = effects.reshape(*lit.shape, 3)
+
+noise = 0.04
+lights = mixture.find_layers(effects, changes, noise=noise)
+squared_errors = np.array([((effects @ light - changes) ** 2).sum(axis=2) for light in lights])
+costs = squared_errors / noise**2 / 2
 labels = mixture.assign(costs).argmax(axis=0)
 
 fig, panels = plots.figure(1, 2, height=3.9, data="a real photo with a rendered shadow")

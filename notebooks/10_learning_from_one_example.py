@@ -14,9 +14,8 @@ from scipy.ndimage import zoom
 from sklearn.datasets import load_digits
 
 import ffcore
-from ffcore import motion, plots, scenes
+from ffcore import compute, motion, plots, scenes
 from ffcore.experiments import oneshot
-from ffcore.manifold import motion_tangents
 
 example = ffcore.read_image(photo) if photo else scenes.photo("chelsea")
 example = ffcore.images.shrink(example, 200)
@@ -47,9 +46,8 @@ small = ffcore.images.shrink(example, 64)
 manifold, view = ffcore.Manifold(small), ffcore.Sampler(seed=3, move=0.5)(small)
 for name, image in (("a new view", view), ("the mirror image", view[:, ::-1])):
     plain = ffcore.colour.rms_error(small, image) / 255
-    print(
-        f"{name:<17} from the example {plain:.2f}, from its manifold {manifold.distance(image):.2f}"
-    )
+    distance = manifold.distance(image)
+    print(f"{name:<17} from the example {plain:.2f}, from its manifold {distance:.2f}")
 
 # %% [markdown]
 # ## Digits, with modes learned from a room
@@ -61,9 +59,10 @@ for name, image in (("a new view", view), ("the mirror image", view[:, ::-1])):
 
 # %%
 digits = load_digits()
-pictures = zoom(np.pad(digits.images / 16, ((0, 0), (1, 1), (1, 1))), (1, 2, 2), order=1)
+padded = np.pad(digits.images / 16, ((0, 0), (1, 1), (1, 1)))
+pictures = zoom(padded, (1, 2, 2), order=1)
 items = pictures.reshape(len(pictures), -1)
-learned = motion_tangents(motion.default_modes(), (20, 20))
+learned = motion.motion_tangents(motion.default_modes(), (20, 20))
 flows = {
     "nearest neighbour": 0 * learned[:1],
     "hand-written affine": motion.affine.affine_flows(20, 20),
@@ -77,13 +76,15 @@ def score(name, part, price):
     return oneshot.accuracies(table, digits.target[part])
 
 
-digit_errors = {}
-for name in flows:
-    price = max(
-        (1e-6, 1e-5, 1e-4, 1e-3, 1e-2), key=lambda p, n=name: score(n, np.s_[:400], p).mean()
-    )
-    digit_errors[name] = 1 - score(name, np.s_[400:], price)
-    print(f"{name:<22}error {oneshot.interval(digit_errors[name])}")
+def errors_of(name):
+    prices = [1e-6, 1e-5, 1e-4, 1e-3, 1e-2]
+    tuning_scores = [score(name, np.s_[:400], price).mean() for price in prices]
+    return 1 - score(name, np.s_[400:], prices[np.argmax(tuning_scores)])
+
+
+digit_errors = dict(zip(flows, compute.spread(errors_of, flows), strict=True))
+for name, errors in digit_errors.items():
+    print(f"{name:<22}error {oneshot.interval(errors)}")
 assert digit_errors["learned motion modes"].mean() < digit_errors["nearest neighbour"].mean()
 
 # %% [markdown]
@@ -103,9 +104,8 @@ for name in scenes.PHOTOS:
         for _ in range(2):
             light = np.exp2(rng.normal(0, 1) + rng.normal(0, 0.4, 3))
             contrast = np.exp(rng.normal(0, 0.25))
-            retaken.append(
-                scenes.relight(oneshot.crop(whole, corner, rng), contrast=contrast, light=light)
-            )
+            moved = oneshot.crop(whole, corner, rng)
+            retaken.append(scenes.relight(moved, contrast=contrast, light=light))
 crop_errors = oneshot.crop_errors(examples, retaken, np.arange(len(retaken)) // 2)
 for name, wrong in crop_errors.items():
     print(f"{name:<32}error {oneshot.interval(wrong)}")

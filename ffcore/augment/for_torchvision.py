@@ -16,7 +16,7 @@ class RandomFlow(v2.Transform):
     """Move and relight images, and move masks, boxes and keypoints with them.
 
     Args:
-        sampler: the spreads and the modes. The seed is torch's, as in `torch.manual_seed(0)`.
+        sampler: the strengths and the modes. The seed is torch's, as in `torch.manual_seed(0)`.
     """
 
     def __init__(self, sampler: Sampler | None = None) -> None:
@@ -24,15 +24,32 @@ class RandomFlow(v2.Transform):
         self.sampler = sampler or Sampler()
 
     def make_params(self, flat_inputs: list[Any]) -> dict[str, View]:
-        """Draw one view for all inputs."""
-        rng = np.random.default_rng(int(torch.randint(2**62, ())))
+        """Draw one view for all inputs.
+
+        Args:
+            flat_inputs: the images and their labels, all for one size.
+
+        Returns:
+            The view, which torchvision passes to `transform`.
+        """
+        seed = int(torch.randint(2**62, ()))
+        rng = np.random.default_rng(seed)
         return {"view": self.sampler.draw(v2.query_size(flat_inputs), rng)}
 
     def transform(self, inpt: Any, params: dict[str, View]) -> Any:
-        """Apply the view to one input, keeping its class, type and device."""
+        """Apply the view to one input.
+
+        Args:
+            inpt: a Pillow image, a `(..., C, H, W)` tensor, a mask, boxes or keypoints.
+            params: what `make_params` gave.
+
+        Returns:
+            The moved input, of the same class, type and device.
+        """
         view = params["view"]
         if isinstance(inpt, Image.Image):  # torchvision goes by the stored pixels, not by EXIF
-            return Image.fromarray(view.image(np.asarray(_without_palette(inpt))))
+            pixels = np.asarray(_without_palette(inpt))
+            return Image.fromarray(view.image(pixels))
         values = inpt.detach().cpu()
         if isinstance(inpt, tv_tensors.BoundingBoxes):
             moved = _move_boxes(view, values.as_subclass(torch.Tensor), inpt.format)

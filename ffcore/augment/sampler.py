@@ -14,10 +14,11 @@ from ffcore.colour.eigenflows import checked_basis
 from ffcore.colour.flow import ColourFlow
 from ffcore.flows.basis import FlowBasis
 from ffcore.flows.field import FeatureFlow
-from ffcore.manifold import N_COLOUR_MODES, motion_scale
-from ffcore.motion.modes import MotionModes, default_modes
+from ffcore.manifold import N_COLOUR_MODES
+from ffcore.motion.grids import covering_axes
+from ffcore.motion.modes import MotionModes, default_modes, motion_scale
 
-MAX_SPREAD = 10.0  # of `move` and `relight`; far past it, a view folds over itself
+MAX_STRENGTH = 10.0  # of `move` and `relight`; far past it, a view folds over itself
 
 
 @dataclass(eq=False)
@@ -28,8 +29,8 @@ class Sampler:
     views, and others in each epoch, with or without a seed.
 
     Attributes:
-        move: the spread of the motion, 0 to 10. 1 is a few frames of a hand-held camera's.
-        relight: the spread of the change of light, 0 to 10, in the eigenflows' deviations.
+        move: the strength of the motion, 0 to 10. 1 is a few frames of a hand-held camera's.
+        relight: the strength of the change of light, 0 to 10, in the eigenflows' deviations.
         seed: makes every view repeatable, in the workers too. By default each run differs.
         motion: what `motion.learn_modes` returns, or its basis; by default, the shipped modes.
         colour: what `colour.learn_eigenflows` returns; by default, the shipped eigenflows.
@@ -42,9 +43,10 @@ class Sampler:
     colour: FlowBasis | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        if not (0 <= self.move <= MAX_SPREAD and 0 <= self.relight <= MAX_SPREAD):
+        if not (0 <= self.move <= MAX_STRENGTH and 0 <= self.relight <= MAX_STRENGTH):
             raise ValueError(
-                f"move and relight must be 0 to {MAX_SPREAD:g}, not {self.move} and {self.relight}"
+                f"move and relight must be 0 to {MAX_STRENGTH:g}, "
+                f"not {self.move} and {self.relight}"
             )
         shape = self._motion_basis.mean.shape
         if len(shape) != 3 or shape[2] != 2:
@@ -97,12 +99,7 @@ class Sampler:
         basis = self._motion_basis
         coefficients = rng.normal(0, self.move, len(basis)) * np.sqrt(basis.variances)
         dx_dy = basis.synthesise(coefficients) * motion_scale(size)
-        nodes, pixels = np.array(basis.mean.shape[:2]), np.array(size)
-        spacing = (pixels / (nodes - 1)).max()
-        axes = tuple(
-            (np.arange(n) - (n - 1) / 2) * spacing + (p - 1) / 2
-            for n, p in zip(nodes, pixels, strict=True)
-        )
+        axes = covering_axes(basis.mean.shape, size)
         return FeatureFlow(axes, dx_dy[..., ::-1])
 
     def _draw_light(self, rng: np.random.Generator) -> ColourFlow:

@@ -12,7 +12,10 @@ from numpy.typing import ArrayLike
 from ffcore import images
 from ffcore.colour.flow import ColourFlow
 from ffcore.flows.field import FeatureFlow
+from ffcore.limits import runs
+from ffcore.motion.grids import at_pixels
 
+# These were set by hand.
 _TILE = 512  # pixels a side that are moved at a time, which bounds the memory
 _INVERSION_STEPS = 50  # each shrinks a point's error by the flow's slope, which is about 0.1
 _POINTS_PER_SIDE = 17  # of a box, whose sides the motion bends a little
@@ -49,7 +52,7 @@ class View:
             return moved
         relit = self.light.apply(moved)
         was_tinted = relit.ndim > moved.ndim
-        return relit[..., 1].copy() if was_tinted else relit
+        return relit[..., 1].copy() if was_tinted else relit  # grey stays grey, as its green
 
     def mask(self, mask: ArrayLike) -> np.ndarray:
         """Move a mask or a map of labels. Values are never blended.
@@ -109,13 +112,13 @@ class View:
             return array.copy()
         height, width = self.size
         moved = np.empty(array.shape, array.dtype)
-        for top, left in product(range(0, height, _TILE), range(0, width, _TILE)):
-            rows = np.arange(top, min(top + _TILE, height))
-            columns = np.arange(left, min(left + _TILE, width))
-            dy, dx = _on_grid(self.motion, rows, columns)
-            y = (dy + rows[:, None].astype(np.float32)).clip(0, height - 1)
-            x = (dx + columns.astype(np.float32)).clip(0, width - 1)
-            moved[top : top + _TILE, left : left + _TILE] = read(array, x, y)
+        planes = np.moveaxis(self.motion.vectors, 2, 0).astype(np.float32)
+        for tile in product(runs(height, _TILE), runs(width, _TILE)):
+            rows, columns = (np.arange(run.start, run.stop, dtype=np.float32) for run in tile)
+            dy, dx = at_pixels(planes, self.motion.axes, rows, columns)
+            y = (dy + rows[:, None]).clip(0, height - 1)
+            x = (dx + columns).clip(0, width - 1)
+            moved[tile] = read(array, x, y)
         return moved
 
 
@@ -129,15 +132,6 @@ def _rows_of(values: ArrayLike, length: int, rule: str) -> np.ndarray:
     return array
 
 
-def _on_grid(flow: FeatureFlow, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """`flow.at` for every pair of a row and a column, one axis at a time: `(2, h, w)`."""
-    down, across = (
-        np.array([np.interp(places, nodes, one_hot) for one_hot in np.eye(len(nodes))], np.float32)
-        for places, nodes in zip((rows, columns), flow.axes, strict=True)
-    )
-    return down.T @ np.moveaxis(flow.vectors, 2, 0).astype(np.float32) @ across
-
-
 def _read_nearest(array: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return array[np.rint(y).astype(int), np.rint(x).astype(int)]
 
@@ -145,7 +139,8 @@ def _read_nearest(array: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray
 def _read_smoothly(image: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Interpolate an image at some places, making floats of only the part that they span."""
     left, top = int(x.min()), int(y.min())
-    part = images.to_unit(image[top : int(y.max()) + 2, left : int(x.max()) + 2])
+    right, bottom = int(x.max()) + 1, int(y.max()) + 1
+    part = images.to_unit(image[top : bottom + 1, left : right + 1])
     remap = partial(
         cv2.remap,
         map1=x - left,

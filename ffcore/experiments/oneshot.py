@@ -1,127 +1,230 @@
 """One-shot recognition experiments: who is compared, and how it is scored."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import cv2
 import numpy as np
+from sklearn.metrics.pairwise import euclidean_distances
 
-from ffcore import images
-from ffcore.manifold import Manifold, flow_effects, motion_tangents
-from ffcore.motion import default_modes
-from ffcore.motion.affine import affine_flows
+from ffcore import images, limits
+from ffcore.compute import one_blas_thread, spread
+from ffcore.manifold import N_COLOUR_MODES, Manifold, flow_effects, tangent_distance
+from ffcore.motion import affine, default_modes, motion_tangents
 
-CROP = 16
+__all__ = [
+    "accuracies",
+    "crop",
+    "crop_errors",
+    "flow_tangents",
+    "interval",
+    "jitter_distance",
+    "mean_and_margin",
+    "tangent_distances",
+    "textured_corners",
+]
+
+# The task of recognising crops. These were set by hand.
+CROP = 16  # pixels a side
+_MARGIN = 4  # pixels that are kept between a crop and the photo's edge, as room to move
+_LEAST_CONTRAST = 8  # a crop whose levels of 255 deviate less is flat
+_TURN = 4  # degrees: the standard deviation of a view's turn,
+_LOG_ZOOM = 0.05  # of the logarithm of its zoom,
+_SHIFT = 0.7  # and of its shift, in pixels
+_MAX_JITTER = 4  # the factor by which the baseline may raise or lower brightness and contrast
+
+_LEAST_MEAN, _LEAST_VARIANCE = 1e-6, 1e-9  # keep a black or flat example from dividing by zero
+_ERRORS_IN_95 = 1.96  # standard errors on each side of a 95% interval
+_EXAMPLES_AT_ONCE = 64  # in `tangent_distances`, which bounds the memory
 
 
 def accuracies(
     distances: np.ndarray, labels: np.ndarray, *, trials: int = 200, seed: int = 0
 ) -> np.ndarray:
-    """For each random choice of one example a class, the share of other items named rightly.
+    """Choose one example of each class at random, and name every other item by the nearest.
 
     Args:
         distances: `(N, N)`, from the example in each row to the item in each column.
+        labels: `(N,)`, each item's class.
+        trials: how many times to choose.
+        seed: for the choices.
+
+    Returns:
+        `(trials,)`, the share of the other items that is named rightly.
     """
-    rng, scores = np.random.default_rng(seed), []
+    rng = np.random.default_rng(seed)
     classes = [np.flatnonzero(labels == label) for label in np.unique(labels)]
-    for _ in range(trials):
-        examples = np.array([rng.choice(members) for members in classes])
-        rows = distances[examples]
-        tested = np.ones(len(labels), bool)
-        tested[examples] = False
-        scores.append(np.mean((labels[examples[rows.argmin(axis=0)]] == labels)[tested]))
+    choices = rng.integers([len(members) for members in classes], size=(trials, len(classes)))
+    scores = []
+    for choice in choices:
+        examples = np.array([members[i] for members, i in zip(classes, choice, strict=True)])
+        nearest = examples[distances[examples].argmin(axis=0)]
+        is_right = labels[nearest] == labels
+        scores.append(np.delete(is_right, examples).mean())
     return np.array(scores)
 
 
 def mean_and_margin(errors: np.ndarray) -> tuple[float, float]:
-    """The mean of independent errors, and half the width of its 95% interval."""
-    return float(errors.mean()), float(1.96 * errors.std(ddof=1) / np.sqrt(len(errors)))
+    """Summarise independent errors.
+
+    Args:
+        errors: `(N,)`.
+
+    Returns:
+        Their mean, and half the width of its 95% interval.
+    """
+    margin = _ERRORS_IN_95 * errors.std(ddof=1) / np.sqrt(len(errors))
+    return float(errors.mean()), float(margin)
 
 
 def interval(errors: np.ndarray) -> str:
-    """The same, as text."""
-    return "{:.1%} ± {:.1%}".format(*mean_and_margin(errors))
-
-
-def tangent_distances(items: np.ndarray, tangents: np.ndarray, price: float) -> np.ndarray:
-    """Squared distances from the plane about each of `(N, D)` items to every item, `(N, N)`.
+    """`mean_and_margin`, as text.
 
     Args:
-        tangents: `(N, D, K)`, how each mode changes each item.
-        price: of a squared coefficient.
+        errors: `(N,)`, each 0..1.
+
+    Returns:
+        Both as percentages, such as "6.2% ± 2.8%".
     """
-    table = np.empty((len(items),) * 2)
-    for row, (item, plane) in enumerate(zip(items, tangents, strict=True)):
-        gaps = items - item
-        pulls = gaps @ plane
-        solved = np.linalg.solve(plane.T @ plane + price * np.eye(plane.shape[1]), pulls.T)
-        table[row] = np.einsum("nd,nd->n", gaps, gaps) - np.einsum("nk,kn->n", pulls, solved)
+    mean, margin = mean_and_margin(errors)
+    return f"{mean:.1%} ± {margin:.1%}"
+
+
+@one_blas_thread()
+def tangent_distances(items: np.ndarray, tangents: np.ndarray, price: float) -> np.ndarray:
+    """Take each item in turn as the example, and measure from its plane to every item.
+
+    Args:
+        items: `(N, D)`.
+        tangents: `(N, D, K)`, how each mode changes each item.
+        price: lambda, the cost of a squared coefficient. More comes nearer to plain distance.
+
+    Returns:
+        `(N, N)` squared distances, with a row for each example.
+    """
+    table = euclidean_distances(items, squared=True)
+    for run in limits.runs(len(items), _EXAMPLES_AT_ONCE):
+        planes = tangents[run].mT
+        along_items = np.tensordot(planes, items.T, 1)
+        along_example = planes @ items[run, :, None]
+        table[run], _ = tangent_distance(planes, along_items - along_example, table[run], price)
     return table
 
 
 def flow_tangents(pictures: np.ndarray, flows: np.ndarray) -> np.ndarray:
-    """How each of `(K, H, W, 2)` flows changes each of `(N, H, W)` pictures: `(N, H * W, K)`."""
-    effects = flow_effects(np.moveaxis(pictures, 0, 2), flows)
-    return np.moveaxis(effects, 2, 0).reshape(len(pictures), pictures[0].size, -1)
+    """How small motions change grey pictures.
+
+    Args:
+        pictures: `(N, H, W)`.
+        flows: `(K, H, W, 2)`, in pixels.
+
+    Returns:
+        `(N, H * W, K)`, as `tangent_distances` takes them.
+    """
+    effects = flow_effects(pictures, flows)
+    return effects.reshape(len(pictures), len(flows), pictures[0].size).mT
 
 
-def jitter_distance(example: np.ndarray, image: np.ndarray) -> float:
-    """The RMS difference left by the best brightness and contrast, as unlimited jitter would find.
+def jitter_distance(example: np.ndarray, image: np.ndarray) -> np.ndarray:
+    """The difference left by the best brightness and contrast, as unlimited jitter would find.
 
     Each is a factor from 1/4 to 4, as in `brightness * (contrast * (x - mean) + mean)`.
+
+    Args:
+        example: the image that is jittered.
+        image: one of the same shape, or a stack of M of them.
+
+    Returns:
+        The RMS difference in values of 0..1: one number, or `(M,)`.
     """
-    a, b = (images.to_unit(picture).ravel() for picture in (example, image))
-    brightness = np.clip(b.mean() / (a.mean() + 1e-6), 1 / 4, 4)
-    contrast = np.clip(np.cov(a, b)[0, 1] / (a.var() + 1e-9) / brightness, 1 / 4, 4)
-    return float(
-        np.sqrt(
-            np.mean(((brightness * (contrast * (a - a.mean()) + a.mean())).clip(0, 1) - b) ** 2)
-        )
-    )
+    source = images.to_unit(example, float).ravel()
+    goals = images.to_unit(image, float).reshape(*image.shape[: -example.ndim], source.size)
+    mean = source.mean()
+    centred = source - mean
+    allowed = 1 / _MAX_JITTER, _MAX_JITTER
+
+    brightness = np.clip(goals.mean(axis=-1, keepdims=True) / (mean + _LEAST_MEAN), *allowed)
+    covariance = (goals * centred).sum(axis=-1, keepdims=True) / (source.size - 1)
+    slope = covariance / (source.var() + _LEAST_VARIANCE)
+    contrast = np.clip(slope / brightness, *allowed)
+    jittered = np.clip(brightness * (contrast * centred + mean), 0, 1)
+    return np.sqrt(np.mean((jittered - goals) ** 2, axis=-1))
 
 
 def textured_corners(photo: np.ndarray, count: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """The `(x, y)` corners of up to `count` crops that do not overlap and are not flat."""
-    rows, columns = (np.arange(4, side - CROP - 4, CROP) for side in photo.shape[:2])
-    corners = rng.permutation([(x, y) for x in columns for y in rows])
-    return [c for c in corners if crop(photo, c).std(axis=(0, 1)).mean() > 8][:count]
+    """Choose crops that do not overlap and are not flat.
+
+    Args:
+        photo: uint8 `(H, W, 3)`.
+        count: the most to choose.
+        rng: for the choice.
+
+    Returns:
+        Each one's top left corner, as `(x, y)`.
+    """
+    tops, lefts = (np.arange(_MARGIN, side - CROP - _MARGIN, CROP) for side in photo.shape[:2])
+    corners = rng.permutation([(x, y) for x in lefts for y in tops])
+
+    def is_textured(corner: np.ndarray) -> bool:
+        return crop(photo, corner).std(axis=(0, 1)).mean() > _LEAST_CONTRAST
+
+    return list(filter(is_textured, corners))[:count]
 
 
 def crop(
     photo: np.ndarray, corner: np.ndarray, rng: np.random.Generator | None = None
 ) -> np.ndarray:
-    """A small square of a photo; given a generator, it is slightly turned, zoomed and shifted."""
-    affine = np.eye(2, 3)
+    """Cut a small square from a photo.
+
+    Args:
+        photo: `(H, W, 3)`.
+        corner: the square's top left, as `(x, y)`.
+        rng: if given, the square is slightly turned, zoomed and shifted at random.
+
+    Returns:
+        `(CROP, CROP, 3)`.
+    """
+    to_photo = np.eye(2, 3)
     if rng is not None:
-        turn, zoom = rng.normal(0, 4), np.exp(rng.normal(0, 0.05))
-        affine[:] = cv2.getRotationMatrix2D((CROP / 2,) * 2, turn, zoom)
-        affine[:, 2] += rng.normal(0, 0.7, 2)
-    affine[:, 2] += corner
+        turn = rng.normal(0, _TURN)
+        zoom = np.exp(rng.normal(0, _LOG_ZOOM))
+        to_photo[:] = cv2.getRotationMatrix2D((CROP / 2, CROP / 2), turn, zoom)
+        to_photo[:, 2] += rng.normal(0, _SHIFT, 2)
+    to_photo[:, 2] += corner
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(photo, affine, (CROP, CROP), None, flags, cv2.BORDER_REPLICATE)
+    return cv2.warpAffine(photo, to_photo, (CROP, CROP), None, flags, cv2.BORDER_REPLICATE)
 
 
 def crop_errors(
     examples: Sequence[np.ndarray], views: Sequence[np.ndarray], labels: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """For each method, whether each view is nearer to a wrong example than to its own."""
-    shape = examples[0].shape
-    learned, still = motion_tangents(default_modes(), shape), np.zeros((0, *shape[:2], 2))
+    """Name each view by its nearest example, with each method.
 
-    by_hand = affine_flows(*shape[:2]) * np.linalg.norm(learned[0])
+    Args:
+        examples: one crop of each class.
+        views: M crops to name.
+        labels: `(M,)`, the index of each view's own example.
 
-    def manifolds(flows: np.ndarray, n_colour_modes: int) -> list[Manifold]:
-        return [Manifold(e, flows=flows, n_colour_modes=n_colour_modes) for e in examples]
+    Returns:
+        For each method's name, `(M,)` bools: True where a wrong example is nearest.
+    """
+    height, width = examples[0].shape[:2]
+    still = np.zeros((0, height, width, 2))
+    learned = motion_tangents(default_modes(), (height, width))
+    by_hand = affine.affine_flows(height, width) * np.linalg.norm(learned[0])
 
-    methods: dict[str, Sequence[Callable[[np.ndarray], float]]] = {
-        "nearest neighbour": [m.distance for m in manifolds(still, 0)],
-        "brightness and contrast jitter": [partial(jitter_distance, e) for e in examples],
-        "colour modes": [m.distance for m in manifolds(still, 9)],
-        "colour modes, affine by hand": [m.distance for m in manifolds(by_hand, 9)],
-        "colour and motion modes": [m.distance for m in manifolds(learned, 9)],
+    def to_manifold(flows: np.ndarray, n_colour_modes: int, example: np.ndarray) -> np.ndarray:
+        return Manifold(example, flows=flows, n_colour_modes=n_colour_modes).distances(views)
+
+    methods = {
+        "nearest neighbour": partial(to_manifold, still, 0),
+        "brightness and contrast jitter": partial(jitter_distance, image=np.array(views)),
+        "colour modes": partial(to_manifold, still, N_COLOUR_MODES),
+        "colour modes, affine by hand": partial(to_manifold, by_hand, N_COLOUR_MODES),
+        "colour and motion modes": partial(to_manifold, learned, N_COLOUR_MODES),
     }
-    return {
-        name: np.array([np.argmin([distance(view) for distance in distances]) for view in views])
-        != labels
-        for name, distances in methods.items()
-    }
+    errors = {}
+    for name, distances_from in methods.items():
+        distances = np.array(list(spread(distances_from, examples)))
+        errors[name] = distances.argmin(axis=0) != labels
+    return errors

@@ -1,7 +1,10 @@
 """The feature flow framework with position as the feature."""
 
 from ffcore.motion import affine
+from ffcore.motion.blocks import match_blocks
 from ffcore.motion.clusters import cluster_lines
+from ffcore.motion.footage import video_flows
+from ffcore.motion.grids import resize_flow
 from ffcore.motion.layers import Layers, split_layers
 from ffcore.motion.modes import (
     MotionModes,
@@ -9,9 +12,10 @@ from ffcore.motion.modes import (
     dense_modes,
     find_modes,
     learn_modes,
-    video_flows,
+    motion_tangents,
 )
-from ffcore.motion.optical import correspondences, match_blocks, optical_flow, warp
+from ffcore.motion.optical import correspondences, optical_flow
+from ffcore.motion.warping import warp
 
 __all__ = [
     "Layers",
@@ -24,7 +28,9 @@ __all__ = [
     "find_modes",
     "learn_modes",
     "match_blocks",
+    "motion_tangents",
     "optical_flow",
+    "resize_flow",
     "split_layers",
     "video_flows",
     "warp",

@@ -4,29 +4,46 @@ import math
 
 import numpy as np
 
-_RESTARTS = 20
-_ITERATIONS = 30
-_SAME = 0.97  # two means with a higher |cosine| are one mode
+from ffcore.compute import one_blas_thread
+
+# The variant was chosen on the rendered room and on one real kitchen (docs/results.md).
+_RESTARTS = 20  # from random lines, of which the best is kept
+_MAX_ITERATIONS = 30  # of each
+_ROUND_SHARES = 3 / 16, 1 / 8, 1  # the most of the clusters that each round of `peel` may take
+_SAME_COSINE = 0.97  # two means with a higher |cosine| are one mode
+
+# These only guard against rounding.
+_LEAST_IMPROVEMENT = 1e-9  # by which a restart must beat the best so far
+_LEAST_NORM = 1e-12  # that a vector is divided by
 
 
+@one_blas_thread()
 def cluster_lines(points: np.ndarray, k: int, *, seed: int = 0) -> np.ndarray:
-    """K-means in which a point and its negative are the same. Returns the means, largest first.
+    """K-means in which a point and its negative are the same.
 
-    Each of the `(N, D)` points joins the line through the origin that lies nearest to it, and is
-    flipped if need be before it is averaged.
+    Each point joins the line through the origin that lies nearest to it, and is flipped if need be
+    before it is averaged.
+
+    Args:
+        points: `(N, D)`.
+        k: the most clusters to find.
+        seed: for the random starts.
+
+    Returns:
+        The `(up to k, D)` means, of the largest cluster first.
     """
     rng = np.random.default_rng(seed)
-    best, means = -1.0, points[:0]
+    best_fit = -1.0
+    means = points[:0]
     for _ in range(_RESTARTS):
-        lines = _directions(points[rng.choice(len(points), min(k, len(points)), replace=False)])
-        for _ in range(_ITERATIONS):
-            along = points @ lines.T
-            members = np.sign(along) * (np.abs(along).argmax(1)[:, None] == np.arange(len(lines)))
-            lines = _directions(members.T @ points)
-        if (fit := np.abs(along).max(axis=1).sum()) > best + 1e-9:
+        starts = rng.choice(len(points), min(k, len(points)), replace=False)
+        members, fit = _settle(points, _directions(points[starts]))
+        if fit > best_fit + _LEAST_IMPROVEMENT:
+            best_fit = fit
             sizes = np.abs(members).sum(axis=0)
-            order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-            best, means = fit, (members.T @ points)[order] / sizes[order, None]
+            largest_first = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+            sums = members.T @ points
+            means = sums[largest_first] / sizes[largest_first, None]
     return means
 
 
@@ -38,20 +55,45 @@ def peel(coefficients: np.ndarray, n_clusters: int, *, seed: int = 0) -> np.ndar
 
     Args:
         coefficients: `(N, D)` flows on their principal components, strongest first.
+        n_clusters: the most means to find.
+        seed: for the random starts.
 
     Returns:
-        At most `n_clusters` distinct means of norm 1, in the same coordinates.
+        `(up to n_clusters, D)` distinct means of norm 1, in the same coordinates.
     """
-    left, means = coefficients.copy(), coefficients[:0]
-    budgets = [math.ceil(n_clusters * 3 / 16), math.ceil(n_clusters / 8), n_clusters]
-    for strongest, budget in enumerate(budgets[: coefficients.shape[1]]):
-        if k := min(budget, n_clusters - len(means)):
-            for line in _directions(cluster_lines(_directions(left), k, seed=seed)):
-                if np.abs(means @ line).max(initial=0) < _SAME:
-                    means = np.vstack([means, line * np.sign(line[np.abs(line).argmax()])])
-        left[:, strongest] = 0
+    remainders = coefficients.copy()
+    means = coefficients[:0]
+    for strongest, share in enumerate(_ROUND_SHARES[: coefficients.shape[1]]):
+        k = min(math.ceil(share * n_clusters), n_clusters - len(means))
+        if k == 0:
+            break
+        found = cluster_lines(_directions(remainders), k, seed=seed)
+        for line in _directions(found):
+            is_new = np.abs(means @ line).max(initial=0) < _SAME_COSINE
+            if is_new:
+                largest_entry = line[np.abs(line).argmax()]
+                means = np.vstack([means, line * np.sign(largest_entry)])
+        remainders[:, strongest] = 0
     return means
 
 
+def _settle(points: np.ndarray, lines: np.ndarray) -> tuple[np.ndarray, float]:
+    """K-means from these `(k, D)` lines.
+
+    Returns:
+        `(N, k)` memberships, which are 1, or -1 if the point is flipped, or 0; and the fit, which
+        is the summed length of the points along their lines.
+    """
+    for _ in range(_MAX_ITERATIONS):
+        along = points @ lines.T
+        nearest = np.abs(along).argmax(axis=1)
+        is_member = nearest[:, None] == np.arange(len(lines))
+        members = np.sign(along) * is_member
+        previous, lines = lines, _directions(members.T @ points)
+        if np.array_equal(lines, previous):
+            break
+    return members, np.abs(along).max(axis=1).sum()
+
+
 def _directions(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-12)
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(_LEAST_NORM)

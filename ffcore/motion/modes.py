@@ -1,30 +1,28 @@
 """Modes of image motion, learned from video with no knowledge of geometry (memo section 3.1)."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cache, partial
-from itertools import pairwise
+from functools import cache
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.interpolate import make_interp_spline
 
-from ffcore import images, limits
-from ffcore.compute import spread
+from ffcore import limits
 from ffcore.flows.basis import FlowBasis
-from ffcore.flows.field import FeatureFlow
 from ffcore.io import locations
 from ffcore.motion.clusters import peel
-from ffcore.motion.optical import Method, correspondences, shrunk_frame
+from ffcore.motion.footage import LEARNING_SIDE, STILL, video_flows
+from ffcore.motion.grids import at_pixels, covering_axes
+from ffcore.motion.optical import Method
 
-WORKING_SIZE = 320  # larger frames are shrunk to this
-NODES = 16  # along the frame's longer side
 MAX_CLUSTERS = 1000  # each holds a number for every flow
-_RUN = 2**20  # pixels at which modes are interpolated at a time
-_STILL = 0.04  # RMS motion, in working pixels, that noise alone can give
-_FAINTEST = 0.025**2  # the least share of the variance that counts as a mode
-_CUT = 0.8  # frames that correlate less than this, once matched, are of different shots
+_PIXELS_AT_ONCE = 2**20  # at which modes are interpolated, which bounds the memory
+
+# These were set by hand.
+_MAX_MODES = 12  # principal flows; twice the number that affine maps need
+_LEAST_MOTION = STILL / 2  # RMS, in pixels: a mode that moves less is noise
+_LEAST_SHARE = 0.025**2  # of the variance: so is a mode that explains less
+_TYPICAL_FRAMES = 3.0  # a motion of typical size is this many frames of the camera's usual one
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,23 +61,6 @@ def learn_modes(
     return find_modes(video_flows(frames, method=method), n_clusters=n_clusters, seed=seed)
 
 
-def video_flows(frames: Iterable[ArrayLike], *, method: Method = "dis") -> np.ndarray:
-    """The flows between successive frames on a coarse grid, `(N, h, w, 2)`, in working pixels.
-
-    Pairs that span a cut are left out, and so are pairs in which nothing moves.
-    """
-    small = _working_frames(frames)
-    # Each frame is made grey once, unless its alpha is needed to say which pixels count.
-    plain = (images.grey8(frame) if images.alpha(frame) is None else frame for frame in small)
-    flows = list(spread(partial(_pair_flow, method=method), pairwise(plain)))
-    if len(flows) < 2:
-        raise ValueError("too few frames: learning modes takes at least 3")
-    moving = [flow for flow in flows if flow is not None and np.sqrt((flow**2).mean()) > _STILL]
-    if len(moving) < 2:
-        raise ValueError("no motion to learn: the camera is still, or the frames are unrelated")
-    return np.array(moving)
-
-
 def find_modes(flows: np.ndarray, *, n_clusters: int = 16, seed: int = 0) -> MotionModes:
     """The cluster means and principal components of `(N, h, w, 2)` flows.
 
@@ -102,19 +83,26 @@ def find_modes(flows: np.ndarray, *, n_clusters: int = 16, seed: int = 0) -> Mot
     speeds = np.sqrt((flows**2).mean(axis=(1, 2, 3), keepdims=True))
     if not speeds.any():
         raise ValueError("no motion to learn: every flow is zero")
-    usual = np.median(speeds[speeds > 0])
-    evened = flows * (2 * usual / (speeds + usual))
-    basis = FlowBasis.learn(evened, n_modes=12, centre=False)
-    audible = basis.variances / flows[0].size > (_STILL / 2) ** 2
-    count = max(1, np.count_nonzero(audible & (basis.explained > _FAINTEST)))
+    usual_speed = np.median(speeds[speeds > 0])
+    evened = flows * (2 * usual_speed / (speeds + usual_speed))  # none is over twice the usual
+
+    basis = FlowBasis.learn(evened, n_modes=_MAX_MODES, centre=False)
+    mean_squares = basis.variances / flows[0].size
+    above_noise = (mean_squares > _LEAST_MOTION**2) & (basis.explained > _LEAST_SHARE)
+    count = max(1, np.count_nonzero(above_noise))
     basis = replace(basis, components=basis.components[:count], variances=basis.variances[:count])
+
     means = peel(basis.project(evened), n_clusters, seed=seed)
     return MotionModes(basis.synthesise(means), basis)
 
 
 @cache
 def default_modes() -> FlowBasis:
-    """The shipped principal flows, which notebook 02 learns from the rendered room."""
+    """The shipped modes.
+
+    Returns:
+        The principal flows that notebook 02 learns from the rendered room.
+    """
     return FlowBasis.load(locations.DATA / "motion_modes.npz")
 
 
@@ -122,7 +110,7 @@ def dense_modes(basis: FlowBasis, shape: tuple[int, ...]) -> np.ndarray:
     """A basis's flows at every pixel of an image, `(K, H, W, 2)`, each one standard deviation.
 
     The image is laid over the middle of the video's frame, as large as fits without stretching.
-    Values are in the video's working pixels, whatever the image's size.
+    Values are in the pixels of the flows that were learned from, whatever the image's size.
 
     Args:
         basis: of `(h, w, 2)` flows.
@@ -137,55 +125,38 @@ def dense_modes(basis: FlowBasis, shape: tuple[int, ...]) -> np.ndarray:
         raise ValueError(f"shape must be an image's (H, W, ...), in whole pixels, not {shape}")
     limits.check_dense(shape, "the image")
     limits.check_sides(shape, "the image")
-    nodes, pixels = np.array(basis.mean.shape[:2]), np.array(shape[:2])
-    step = ((nodes - 1) / pixels).min()
-    down, across = (
-        make_interp_spline(np.arange(n), np.eye(n), k=1)(
-            (np.arange(p) - (p - 1) / 2) * step + (n - 1) / 2
-        )
-        for n, p in zip(nodes, pixels, strict=True)
-    )
-    deviations = np.sqrt(basis.variances)
-    modes = np.empty((len(basis), len(down), len(across), 2), np.float32)
-    for rows in limits.runs(len(down), _RUN // len(across)):
-        factors = down[rows], across, basis.components, deviations
-        modes[:, rows] = np.einsum("yi,xj,kijd,k->kyxd", *factors, optimize=True)
+    height, width = shape[:2]
+    axes = covering_axes(basis.mean.shape, shape)
+    deviations = np.sqrt(basis.variances).reshape(-1, 1, 1, 1)
+    planes = np.moveaxis(basis.components * deviations, 3, 0)  # all the dx, and all the dy
+    modes = np.empty((len(basis), height, width, 2), np.float32)
+    for rows, columns in limits.windows(shape, _PIXELS_AT_ONCE):
+        y, x = np.arange(height)[rows], np.arange(width)[columns]
+        for axis, plane in enumerate(planes):
+            modes[:, rows, columns, axis] = at_pixels(plane, axes, y, x)
     return modes
 
 
-def _working_frames(frames: Iterable[ArrayLike]) -> Iterator[np.ndarray]:
-    """Each frame at the working size. One that does not suit is refused by its own size."""
-    for number, frame in enumerate(frames):
-        name = f"frame {number}"
-        image = images.as_image(frame, name)
-        small = shrunk_frame(image, WORKING_SIZE, name)
-        size = f"{image.shape[1]} x {image.shape[0]}"
-        if not number:
-            first_size, working_shape = size, small.shape[:2]
-        if small.shape[:2] != working_shape:
-            raise ValueError(
-                f"{name} is {size}, but frame 0 is {first_size}; they must be of the same size"
-            )
-        yield small
+def motion_scale(shape: tuple[int, ...]) -> float:
+    """The factor from a learned mode to a motion of typical size.
+
+    Args:
+        shape: the `(H, W, ...)` of the image that is to move.
+
+    Returns:
+        Its pixels for each pixel of the mode.
+    """
+    return _TYPICAL_FRAMES * max(shape[:2]) / LEARNING_SIDE
 
 
-def _pair_flow(pair: tuple[np.ndarray, np.ndarray], method: Method) -> np.ndarray | None:
-    before, after = correspondences(*pair, method=method)
-    size = np.array(pair[0].shape[1::-1])
-    seen = ((after >= 0) & (after <= size - 1)).all(axis=1)
-    if seen.sum() < max(len(seen) / 2, 2):
-        return None
-    before, after = before[seen], after[seen]
-    first, second = (
-        cv2.blur(images.grey8(frame), (5, 5))[tuple(np.rint(points).astype(int).T[::-1])] / 1.0
-        for frame, points in zip(pair, (before, after), strict=True)
-    )
-    if min(first.std(), second.std()) < 1 or np.corrcoef(first, second)[0, 1] < _CUT:
-        return None
-    step = size.max() / NODES
-    counts = np.maximum(np.rint(size / step), 2).astype(int)
-    axes = [
-        (side - 1) / 2 + step * (np.arange(n) - (n - 1) / 2)
-        for side, n in zip(size, counts, strict=True)
-    ]
-    return FeatureFlow.estimate(before, after, axes=axes, sigma=0.6 * step).vectors.swapaxes(0, 1)
+def motion_tangents(basis: FlowBasis, shape: tuple[int, ...]) -> np.ndarray:
+    """Learned modes as motions of an image, each of a typical size.
+
+    Args:
+        basis: of `(h, w, 2)` flows.
+        shape: the image's `(H, W, ...)`.
+
+    Returns:
+        float32 `(K, H, W, 2)` flows, in the image's pixels.
+    """
+    return dense_modes(basis, shape) * np.float32(motion_scale(shape))

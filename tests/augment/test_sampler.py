@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from ffcore import Sampler, colour, images, motion, scenes
-from ffcore.manifold import motion_scale
+from ffcore.motion.modes import motion_scale
 
 PHOTO = scenes.photo("chelsea", longest=64)
 START_METHODS = [m for m in ("fork", "spawn") if m in multiprocessing.get_all_start_methods()]

@@ -94,7 +94,7 @@ def test_warp_agrees_with_scipy_at_any_size(shape, reach):
 
 @pytest.mark.parametrize("method", ["dis", "template"])
 def test_a_flow_found_on_a_coarser_grid_is_in_the_frames_own_pixels(method, monkeypatch):
-    monkeypatch.setattr(motion.optical, "WORKING_PIXELS", 4000)
+    monkeypatch.setattr(motion.optical, "MAX_FLOW_PIXELS", 4000)
     flow = motion.optical_flow(shifted(0), shifted(5, -3), method=method)
     assert flow.shape == (128, 160, 2)
     assert np.allclose(np.median(flow, axis=(0, 1)), [5, -3], atol=0.2)
@@ -108,8 +108,13 @@ def test_frames_too_long_for_opencv_have_a_flow():
 
 def test_blocks_are_matched_alike_in_parts(monkeypatch):
     whole = motion.match_blocks(shifted(0), shifted(4, -11))
-    monkeypatch.setattr(motion.optical, "_COSTS", 1)
+    monkeypatch.setattr(motion.blocks, "_COSTS_IN_PART", 1)
     assert np.array_equal(motion.match_blocks(shifted(0), shifted(4, -11)), whole)
+
+
+def test_a_resized_flow_is_in_the_new_pixels():
+    flow = motion.resize_flow(np.full((10, 20, 2), [1.0, -2.0]), (30, 10, 3))
+    assert flow.shape == (30, 10, 2) and np.allclose(flow, [0.5, -6])
 
 
 def test_modes_are_found_though_most_flows_are_zero():

@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ffcore import scenes
+from ffcore.experiments import oneshot
+
+PHOTO = scenes.photo("chelsea", longest=64)
+
+
+@given(st.integers(0, 99), st.floats(0.01, 10))
+def test_tangent_distance_is_ridge_regression(seed, price):
+    rng = np.random.default_rng(seed)
+    items, tangents = rng.normal(size=(3, 8)), rng.normal(size=(3, 8, 2))
+    design = np.vstack([tangents[1], price**0.5 * np.eye(2)])
+    wanted = np.r_[items[2] - items[1], 0, 0]
+    assert oneshot.tangent_distances(items, tangents, price)[1, 2] == pytest.approx(
+        np.linalg.lstsq(design, wanted)[1][0]
+    )
+
+
+def test_one_shot_accuracy_leaves_the_examples_out():
+    places, labels = np.array([0, 10, 1, 11]), np.array([0, 0, 1, 1])
+    assert set(oneshot.accuracies(np.abs(places[:, None] - places), labels)) == {0, 0.5}
+
+
+def test_the_jitter_baseline_undoes_jitter():
+    image = PHOTO / 255
+    assert (
+        oneshot.jitter_distance(image, 0.7 * (0.6 * (image - image.mean()) + image.mean())) < 1e-3
+    )
+
+
+def test_only_colour_modes_and_jitter_know_a_crop_in_dim_light():
+    examples = [oneshot.crop(PHOTO, (20, 10)), np.full((16, 16, 3), 50, np.uint8)]
+    dimmed = (0.5 * examples[0]).astype(np.uint8)
+    errors = oneshot.crop_errors(examples, [dimmed, examples[1]], np.array([0, 1]))
+    assert errors.pop("nearest neighbour").tolist() == [True, False]
+    assert not np.any(list(errors.values()))
