@@ -12,6 +12,7 @@ n_modes = 9
 clip = ""  # a video to grade with the match
 
 # %%
+import math
 from functools import partial
 
 import numpy as np
@@ -85,7 +86,7 @@ if not source and n_modes == 9:
 # parameters than facts, while the eigenflows know which changes are likely.
 
 # %%
-step = -(-max(before.shape) // 256)
+step = math.ceil(max(before.shape) / 256)
 small_before, small_after = before[::step, ::step], after[::step, ::step]
 
 
@@ -133,13 +134,15 @@ plots.show(fig)
 # Least squares bends to fit it. `match` gives little weight to pixels that no likely flow explains.
 
 # %%
-spoiled, intact = small_after.copy(), np.ones(small_after.shape[:2], bool)
-corner = np.s_[: int(0.32 * len(intact)), : int(0.32 * intact.shape[1])]
-spoiled[corner], intact[corner] = small_after[::-1, ::-1][corner], False
-for name, fit in {
-    "cubic": partial(colour.fit_baseline, model="polynomial"),
-    "ours": colour.match,
-}.items():
+height, width = small_after.shape[:2]
+corner = np.s_[: int(0.32 * height), : int(0.32 * width)]  # a tenth of the area
+spoiled = small_after.copy()
+spoiled[corner] = small_after[::-1, ::-1][corner]
+intact = np.ones((height, width), bool)
+intact[corner] = False
+
+fits = {"cubic": partial(colour.fit_baseline, model="polynomial"), "ours": colour.match}
+for name, fit in fits.items():
     clean, moved = (
         colour.rms_error(fit(small_before, goal).apply(small_before), small_after, intact)
         for goal in (small_after, spoiled)

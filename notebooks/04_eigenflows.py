@@ -48,7 +48,9 @@ plots.show(fig)
 # %%
 def draw_slice(panel, vectors, title):
     flow = colour.ColourFlow.from_vectors(vectors)
-    start, change = (np.einsum("rggc->rgc", a).reshape(-1, 3) for a in (flow.nodes, flow.vectors))
+    levels = np.arange(len(vectors))
+    start = flow.nodes[:, levels, levels].reshape(-1, 3)
+    change = flow.vectors[:, levels, levels].reshape(-1, 3)
     plots.moves(panel, start[:, :2], change[:, :2], 0.85 * start)
     panel.set(title=title, xlabel="red", ylabel="green and blue", aspect=1)
     panel.set(xlim=(-0.1, 1.1), ylim=(-0.1, 1.1))

@@ -17,6 +17,7 @@ import numpy as np
 
 import ffcore
 from ffcore import colour, plots, scenes
+from ffcore.experiments import capacity
 
 if shadowed and not lit:
     raise ValueError("a shadowed photo needs a lit one: set both parameters")
@@ -114,23 +115,27 @@ if not lit and (patch, n_modes) == (20, 9):
 # patchwise correlation does that too, with no eigenflows, so it is the rival to watch.
 
 # %%
-from ffcore.experiments.capacity import equal_error_rate, rival_distances, roc_curve
-
-rng = np.random.default_rng(0)
 photos = [scenes.photo(name, longest=300) for name in scenes.PHOTOS]
-crops = [p[y : y + 90, x : x + 120] for p in photos for y in (0, 100) for x in (0, 150)]
-retaken = [
-    scenes.relight(scenes.cast_shadow(crop, camera_changes=True, seed=seed).shadowed, stops=stops)
-    for seed, (crop, stops) in enumerate(zip(crops * 2, rng.uniform(-4, 2, 32), strict=True))
-]
-same = list(zip(crops * 2, retaken, strict=True))
-wrong = list(zip(crops * 2, retaken[5:] + retaken[:5], strict=True))
+corners = [(0, 0), (0, 150), (100, 0), (100, 150)]
+crops = [photo[y : y + 90, x : x + 120] for photo in photos for y, x in corners]
+originals = crops * 2  # each is retaken twice
+exposures = np.random.default_rng(0).uniform(-4, 2, len(originals))
+
+retaken = []
+for seed, (crop, stops) in enumerate(zip(originals, exposures, strict=True)):
+    in_shadow = scenes.cast_shadow(crop, camera_changes=True, seed=seed).shadowed
+    retaken.append(scenes.relight(in_shadow, stops=stops))
+same = list(zip(originals, retaken, strict=True))
+wrong = list(zip(originals, retaken[5:] + retaken[:5], strict=True))  # each from another photo
+distances = capacity.rival_distances() | {"scene_distance": colour.scene_distance}
 
 fig, panel = plots.figure(height=3.8, data="crops of real photos, under rendered changes of light")
-for name, distance in {**rival_distances(), "scene_distance": colour.scene_distance}.items():
-    near, far = ([distance(*pair) for pair in pairs] for pairs in (same, wrong))
-    panel.plot(*roc_curve(near, far), label=name, linewidth=3 if name == "scene_distance" else 1.5)
-    print(f"{name:<23}EER {equal_error_rate(near, far):.2f}")
+for name, distance in distances.items():
+    near = [distance(*pair) for pair in same]
+    far = [distance(*pair) for pair in wrong]
+    width = 3 if name == "scene_distance" else 1.5
+    panel.plot(*capacity.roc_curve(near, far), label=name, linewidth=width)
+    print(f"{name:<23}EER {capacity.equal_error_rate(near, far):.2f}")
 panel.set(xlabel="share of wrong scenes accepted", ylabel="share of right scenes accepted")
 panel.legend()
 plots.show(fig)

@@ -199,6 +199,12 @@ def _seems_cut(last_rows: list[str]) -> bool:
     """Whether a file stops within its last number, to judge by how the others are spelt.
 
     Many whole files lack the final line break, so that alone is no evidence.
+
+    Args:
+        last_rows: the file's last lines, as they were written.
+
+    Returns:
+        True if the last number seems to have lost digits.
     """
     if last_rows[-1][-1].isspace() or "#" in last_rows[-1]:
         return False

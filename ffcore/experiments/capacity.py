@@ -9,6 +9,8 @@ from sklearn import metrics
 
 from ffcore import colour
 
+__all__ = ["equal_error_rate", "rival_distances", "roc_curve"]
+
 Distance = Callable[[np.ndarray, np.ndarray], float]
 Model = Callable[[np.ndarray, np.ndarray], np.ndarray]  # the first image, matched to the second
 

@@ -5,14 +5,16 @@ from itertools import product
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from ffcore import images, limits
 from ffcore.colour.eigenflows import mode_effects
-from ffcore.colour.local.layouts import Axis, column_runs
-from ffcore.compute import allocating, in_batches
+from ffcore.colour.local.layouts import Axis
+from ffcore.compute import compiled, in_batches
 
 # These bound memory, and were set by hand.
 MAX_ENTRIES = 50_000_000  # in one system: 400 MB, or 27 megapixels by default
+_WINDOW_ENTRIES = 2**20  # in one window's design and Gram matrices: 8 MB
 _WINDOWS_AT_ONCE = 16  # whose sums are held before any is added to the system
 
 
@@ -64,28 +66,26 @@ def normal_equations(
     blocks = np.zeros((*nodes_shape, down.neighbours, across.neighbours, n_modes, n_modes))
     pull = np.zeros((*nodes_shape, n_modes))
 
-    def sum_window(window: limits.Window) -> tuple[np.ndarray, np.ndarray]:
-        rows, columns = window
-        piece, part = pair.part(window), across.part(columns)
-        before, after = (images.to_unit(images.rgb(a)) for a in (piece.source, piece.target))
-        use = np.ones(before.shape[:2], bool) if piece.known is None else piece.known.copy()
-        if use.any():
-            images.check_values(after if piece.known is None else after[use], "target")
-        effects = mode_effects(modes, before.reshape(-1, 3)).reshape(*before.shape, n_modes)
-        changes = np.ascontiguousarray(after - before)
-        return _sum_strip(effects, changes, use, down.weights[rows], part.nodes, part.weights)
-
+    # A strip's terms are each mode at each of its rows of nodes, and last the change of colour.
     strips = down.strips(width)
-    runs = column_runs(width, strips, n_modes)
-    windows = list(product(strips, runs))
     n_terms = down.overlap * n_modes + 1
+    terms_of = limits.runs(n_terms - 1, n_modes)
+    height = max(rows.stop - rows.start for rows in strips)
+    entries_in_column = n_terms * (3 * height + n_terms)
+    runs = limits.runs(width, _WINDOW_ENTRIES // entries_in_column)
+    sharings = [_Sharing(across.part(columns)) for columns in runs]
+    windows = list(product(strips, zip(runs, sharings, strict=True)))
+
+    def sum_window(window: tuple[slice, tuple[slice, _Sharing]]) -> tuple[np.ndarray, np.ndarray]:
+        rows, (columns, sharing) = window
+        design = _design(pair.part((rows, columns)), modes, down.weights[rows])
+        return sharing.share_out(design.swapaxes(1, 2) @ design)
+
     entries_in_sums = across.part(runs[0]).count * across.neighbours * n_terms**2
     at_once = max(1, min(_WINDOWS_AT_ONCE, MAX_ENTRIES // 2 // entries_in_sums))
-    terms_of = limits.runs(n_terms - 1, n_modes)
+    sums = in_batches(sum_window, windows, at_once)
     middle = down.overlap - 1
-    all_sums = in_batches(sum_window, windows, at_once)
-    for (rows, columns), (sums, pulls) in zip(windows, all_sums, strict=True):
-        grams = sums.reshape(len(sums), -1, n_terms, n_terms)
+    for (rows, (columns, _)), (grams, pulls) in zip(windows, sums, strict=True):
         node_columns = across.span(columns)
         for own, node_row in enumerate(down.nodes[rows.start]):
             pull[node_row, node_columns] += pulls[:, terms_of[own]]
@@ -96,39 +96,66 @@ def normal_equations(
     return blocks, pull
 
 
-@allocating
-def _sum_strip(
+def _design(window: Pair, modes: np.ndarray, row_weights: np.ndarray) -> np.ndarray:
+    """The terms down each column of pixels, `(width, 3 height, terms)`; 0 where unknown."""
+    height, width = window.source.shape[:2]
+    before = images.to_unit(images.rgb(window.source))
+    after = images.to_unit(images.rgb(window.target))
+    known = np.ones((height, width), bool)
+    if window.known is not None:
+        known[:] = window.known
+        after[~known] = 0  # it may hold anything there, even NaN
+    images.check_values(after, "target")
+
+    effects = mode_effects(modes, before.reshape(-1, 3)).reshape(height, width, 3, -1)
+    changes = np.ascontiguousarray(after - before)
+    design = np.empty((width, 3 * height, row_weights.shape[1] * len(modes) + 1))
+    _fill_design(effects, changes, known, row_weights, design)
+    return design
+
+
+@compiled
+def _fill_design(
     effects: np.ndarray,
     changes: np.ndarray,
-    use: np.ndarray,
-    down: np.ndarray,
-    nodes: np.ndarray,
-    across: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Sum a strip down each column of pixels, and then across.
-
-    Returns:
-        For each column of nodes and each of its neighbours, the flattened Gram matrix of the K
-        effects of the strip's m rows of nodes, and the changes; and the right-hand side.
-    """
-    (height, width, _, n_modes), m, n = effects.shape, down.shape[1], across.shape[1]
-    design = np.empty((3 * height, m * n_modes + 1))
-    sums = np.zeros((nodes[-1, -1] + 1, 2 * n - 1, design.shape[1] ** 2))
-    pull = np.zeros((len(sums), m * n_modes))
+    known: np.ndarray,
+    row_weights: np.ndarray,
+    design: np.ndarray,
+) -> None:
+    """Weigh and transpose in one pass. In NumPy's several, the whole fit is a fifth slower."""
+    height, width, _, n_modes = effects.shape
     for x in range(width):
         for y in range(height):
-            for c in range(3):
-                design[3 * y + c, -1] = changes[y, x, c] if use[y, x] else 0
-                for r in range(m):
-                    weight, first = down[y, r] * use[y, x], np.uint64(r * n_modes)
-                    for k in range(np.uint64(n_modes)):
-                        design[3 * y + c, first + k] = weight * effects[y, x, c, k]
-        gram = (design.T @ design).ravel()
-        for a in range(n):
-            for i in range(m * n_modes):
-                pull[nodes[x, a], i] += across[x, a] * gram[len(gram) - design.shape[1] + i]
-            for b in range(n):
-                total, weight = sums[nodes[x, a], b - a + n - 1], across[x, a] * across[x, b]
-                for i in range(len(gram)):
-                    total[i] += weight * gram[i]
-    return sums, pull
+            for channel in range(3):
+                row = 3 * y + channel
+                for node in range(row_weights.shape[1]):
+                    weight = row_weights[y, node] * known[y, x]
+                    first = np.uint64(node * n_modes)  # unsigned, so that the loop vectorises
+                    for mode in range(np.uint64(n_modes)):
+                        design[x, row, first + mode] = weight * effects[y, x, channel, mode]
+                design[x, row, -1] = changes[y, x, channel] * known[y, x]
+
+
+class _Sharing:
+    """Shares out what was summed down columns of pixels among the nodes across them."""
+
+    def __init__(self, across: Axis) -> None:
+        self.across = across
+        width = len(across.nodes)
+        column, own, other = np.indices((width, across.overlap, across.overlap))
+        neighbour = across.overlap - 1 + other - own
+        couplings = across.nodes[column, own] * across.neighbours + neighbour
+        products = across.weights[column, own] * across.weights[column, other]
+        self.to_couplings = sparse.csr_array(
+            (products.ravel(), (couplings.ravel(), column.ravel())),
+            (across.count * across.neighbours, width),
+        )
+        self.to_nodes = sparse.csr_array(
+            (across.weights.ravel(), (across.nodes.ravel(), column[..., 0].ravel()))
+        )
+
+    def share_out(self, grams: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From each column's Gram matrix: each node's with each neighbour, and its pull."""
+        shared = self.to_couplings @ grams.reshape(len(grams), -1)
+        shape = self.across.count, self.across.neighbours, *grams.shape[1:]
+        return shared.reshape(shape), self.to_nodes @ grams[:, -1, :-1]

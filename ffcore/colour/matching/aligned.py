@@ -113,8 +113,8 @@ def _most_probable(before: np.ndarray, after: np.ndarray, modes: np.ndarray) -> 
         vectors = at_nodes @ mix_modes(modes, coefficients)
         table = (grid + correction).reshape(-1, 3) + vectors
 
-    table = table.reshape(grid.shape)
+    fitted = table.reshape(grid.shape)
     if is_negative(before, after):
-        return table
+        return fitted
     support = trust @ at_pixels
-    return keep_order(table, support.reshape(grid.shape[:3]))
+    return keep_order(fitted, support.reshape(grid.shape[:3]))
