@@ -1,12 +1,14 @@
 """Observations sorted by their feature, with equal ones merged, so that they can share work."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ffcore.compute import compiled
 
-MAX_POOLED = 2**20  # observations in one call; each one's index is the low digit of its sort key
+_INDEX_BITS = 20  # the low bits of a sort key, which hold the observation's index
+MAX_POOLED = 2**_INDEX_BITS  # observations in one call
 LEVELS = 256  # of an 8-bit feature
 _KEY_RANGE = 2**62  # sort keys stay below this, and so fit in 64 bits
 
@@ -45,10 +47,10 @@ def pool(before: np.ndarray, after: np.ndarray) -> Pooled:
         levels = [values for values, _ in uniques]
         codes = np.stack([indices for _, indices in uniques], axis=1)
 
-    order = _sorted_order(codes, levels)
+    keys, n_keyed = _sorted_keys(codes, levels)
     distinct = np.empty((count, dimension), np.uint32)
     totals = np.zeros((count, 1 + dimension))
-    n_distinct = _merge(before, after, codes, order, distinct, totals)
+    n_distinct = _merge(before, after, codes, keys, n_keyed, distinct, totals)
     return Pooled(levels, distinct[:n_distinct], totals[:n_distinct])
 
 
@@ -58,22 +60,23 @@ def _for_compiler(features: np.ndarray) -> np.ndarray:
     return np.require(features, dtype, requirements=("C", "W"))
 
 
-def _sorted_order(codes: np.ndarray, levels: list[np.ndarray]) -> np.ndarray:
-    """The points' indices, ordered by their codes along as many axes as fit in one number."""
-    # Sorting such numbers is much quicker than `np.lexsort`.
+def _sorted_keys(codes: np.ndarray, levels: list[np.ndarray]) -> tuple[np.ndarray, int]:
+    """Sort the points by one number each, which is much quicker than `np.lexsort`.
+
+    Returns:
+        Keys whose digits are a point's codes and then its index; and how many axes' codes fit.
+    """
+    n_keyed = len(levels)
+    while MAX_POOLED * math.prod(map(len, levels[:n_keyed])) >= _KEY_RANGE:
+        n_keyed -= 1
     keys = codes[:, 0].astype(np.int64)
-    key_range = MAX_POOLED * len(levels[0])
-    for axis in range(1, len(levels)):
-        key_range *= len(levels[axis])
-        if key_range >= _KEY_RANGE:
-            break
+    for axis in range(1, n_keyed):
         keys *= len(levels[axis])
         keys += codes[:, axis]
-    keys *= MAX_POOLED
-    keys += np.arange(len(keys), dtype=np.int32)
+    keys <<= _INDEX_BITS
+    keys += np.arange(len(keys))
     keys.sort()
-    keys &= MAX_POOLED - 1
-    return keys.view(np.uint64)
+    return keys, n_keyed
 
 
 @compiled
@@ -81,23 +84,28 @@ def _merge(
     before: np.ndarray,
     after: np.ndarray,
     codes: np.ndarray,
-    order: np.ndarray,
+    keys: np.ndarray,
+    n_keyed: int,
     distinct: np.ndarray,
     totals: np.ndarray,
 ) -> int:
     """Fill a row of `distinct` and of `totals` for each run of equal codes, and count the runs."""
     dimension = codes.shape[1]
-    row = np.uint64(0)
-    previous = order[0]
-    for position in range(len(order)):
-        n = order[position]
-        is_new = False
-        for d in range(dimension):
+    n_distinct = 0
+    previous_digits = -1
+    previous = np.uint64(0)
+    for position in range(len(keys)):
+        digits = keys[position] >> _INDEX_BITS
+        n = np.uint64(keys[position] & (MAX_POOLED - 1))
+        is_new = digits != previous_digits
+        for d in range(n_keyed, dimension):
             is_new |= codes[n, d] != codes[previous, d]
-        row += np.uint64(is_new)
-        previous = n
+        n_distinct += is_new
+        previous_digits, previous = digits, n
+
+        row = np.uint64(n_distinct - 1)
         totals[row, 0] += 1
         for d in range(dimension):
             distinct[row, d] = codes[n, d]
             totals[row, d + 1] += np.float64(after[n, d]) - np.float64(before[n, d])  # equation 1
-    return np.int64(row) + 1  # type: ignore[return-value]
+    return n_distinct

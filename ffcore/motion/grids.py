@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from ffcore.compute import one_blas_thread
+
 
 def resize_flow(
     flow: np.ndarray, shape: tuple[int, ...], *, out: np.ndarray | None = None
@@ -60,6 +62,7 @@ def covering_axes(nodes: tuple[int, ...], shape: tuple[int, ...]) -> tuple[np.nd
     return tuple(centred_nodes(count, spacing, pixels) for count, pixels in sides)
 
 
+@one_blas_thread()
 def at_pixels(
     planes: np.ndarray, axes: Sequence[np.ndarray], rows: np.ndarray, columns: np.ndarray
 ) -> np.ndarray:
