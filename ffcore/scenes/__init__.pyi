@@ -8,5 +8,5 @@ from .photos import PHOTOS as PHOTOS
 from .photos import photo as photo
 from .poster import PosterVideo as PosterVideo
 from .room import RoomVideo as RoomVideo
-from .voice import RATE as RATE
-from .voice import vowels as vowels
+from .speaker import RATE as RATE
+from .speaker import vowels as vowels

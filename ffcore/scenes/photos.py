@@ -1,5 +1,7 @@
 """Freely licensed photos from the scikit-image wheel; `data/README.md` credits them."""
 
+from functools import cache
+
 import numpy as np
 from skimage import data
 
@@ -8,9 +10,39 @@ from ffcore import images
 PHOTOS = ("astronaut", "chelsea", "coffee", "rocket")
 TEXTURES = ("brick", "grass", "gravel")
 
+# Set by hand: the shares of a photo and of a texture in a surface, so that no part is plain.
+_PHOTO_SHARE, _GRAIN_SHARE = 0.7, 0.3
+
 
 def photo(name: str, *, longest: int = 1000) -> np.ndarray:
-    """One of `PHOTOS` or `TEXTURES` as RGB uint8, with its longer side at most `longest`."""
+    """One of the free photos.
+
+    Args:
+        name: one of `PHOTOS` or `TEXTURES`.
+        longest: the most pixels along its longer side.
+
+    Returns:
+        A new `(H, W, 3)` uint8 array.
+    """
     if name not in PHOTOS + TEXTURES:
         raise ValueError(f"name must be one of {PHOTOS + TEXTURES}, not {name!r}")
-    return np.array(images.rgb(images.shrink(getattr(data, name)(), longest)))
+    small = images.shrink(_decoded(name), longest)
+    return np.array(images.rgb(small))
+
+
+def with_grain(picture: np.ndarray, texture: np.ndarray) -> np.ndarray:
+    """Mix a texture into a picture, so that motion can be seen in its plain parts.
+
+    Args:
+        picture: `(..., H, W, 3)`.
+        texture: `(H, W, 3)`, in the same units.
+
+    Returns:
+        Floats of the picture's shape.
+    """
+    return _PHOTO_SHARE * picture + _GRAIN_SHARE * texture
+
+
+@cache
+def _decoded(name: str) -> np.ndarray:
+    return getattr(data, name)()

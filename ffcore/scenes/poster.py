@@ -7,33 +7,50 @@ does what the memo's did: it half corrects white balance and exposure, then bend
 import warnings
 from collections.abc import Iterator
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
 
 from ffcore import images
 
-_WAVELENGTHS = np.arange(400, 701, 10)
+_WAVELENGTHS = np.arange(400, 701, 10)  # nm
 _LAMPS = (
-    "A",
-    "D50",
-    "D55",
-    "D65",
-    "D75",
-    "FL2",
-    "FL4",
-    "FL7",
-    "FL11",
-    "LED-B1",
-    "LED-B3",
-    "LED-B5",
+    *("A", "D50", "D55", "D65", "D75"),  # tungsten and daylight
+    *("FL2", "FL4", "FL7", "FL11"),
+    *("LED-B1", "LED-B3", "LED-B5"),
 )
-_LUMA = np.array([0.2126, 0.7152, 0.0722], np.float32)
+_LUMA = np.array([0.2126, 0.7152, 0.0722], np.float32)  # BT.709's weights
+_GAMMA = 2.2
+
+# The poster and its light, set by hand. A pair is a range.
+_HEIGHT, _WIDTH = 48, 64  # each pixel is its own mix of two paints
+_INK_LAYERS = 0.2, 4  # more are darker and purer
+_SHADING = 0.004, 1.5  # from left to right, as from a lamp at the right
+_LAMP_MIX = 0.5, 0.5  # Dirichlet's parameters; under 1, one of the two lamps tends to prevail
+_ADAPTATION = 0.5, 1  # how much of the lamp's colour the white balance removes
+_EXPOSURE_STOPS = 1.4  # standard deviation
+_FLARE = 0.001  # its mean, as a share of the mean light
+
+# The camera's tone curve, set by hand. Each number is a standard deviation, unless it is named.
+_KNEE = 1.2, 5  # the range of the shoulder's sharpness
+_TONE_MARGIN = 1e-6  # keeps black and white finite in the contrast curve
+_LOG_GAMMA, _LOG_CHANNEL_GAMMA = 0.15, 0.015
+_MEAN_LOG_CONTRAST, _LOG_CONTRAST = 0.1, 0.2
+_LOG_SATURATION = 0.17
+_BLACK_LEVEL = 0.005
+_NOISE = 0.5 / 255
+
+
+class _Spectra(NamedTuple):
+    paints: np.ndarray  # (n, 31) reflectances
+    lamps: np.ndarray  # (m, 31), of equal luminance
+    cameras: np.ndarray  # (2, 31, 3) sensitivities
+    observer: np.ndarray  # (31, 3), from a spectrum to linear sRGB
 
 
 @cache
-def _spectra() -> tuple[np.ndarray, ...]:
-    """Reflectances `(n, 31)`, lamps `(m, 31)`, cameras `(2, 31, 3)` and the sRGB observer."""
+def _spectra() -> _Spectra:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # it lists the optional packages that it lacks
         import colour
@@ -41,34 +58,38 @@ def _spectra() -> tuple[np.ndarray, ...]:
     def sample(spectra: list) -> np.ndarray:
         return np.array([spectrum[_WAVELENGTHS] for spectrum in spectra]).clip(0)
 
-    paints = [*colour.SDS_COLOURCHECKERS["BabelColor Average"].values()]
-    paints += colour.quality.SDS_VS["NIST CQS 9.0"].values()
+    chart = colour.SDS_COLOURCHECKERS["BabelColor Average"].values()
+    saturated = colour.quality.SDS_VS["NIST CQS 9.0"].values()
+    paints = sample([*chart, *saturated])
     lamps = sample([colour.SDS_ILLUMINANTS[name] for name in _LAMPS])
     cameras = sample([*colour.MSDS_CAMERA_SENSITIVITIES.values()])
-    eye = sample([colour.MSDS_CMFS["CIE 1931 2 Degree Standard Observer"]])[0]
-    to_srgb = colour.RGB_COLOURSPACES["sRGB"].matrix_XYZ_to_RGB
-    return sample(paints), lamps / (lamps @ eye[:, 1:2]), cameras, eye @ to_srgb.T
+    (to_xyz,) = sample([colour.MSDS_CMFS["CIE 1931 2 Degree Standard Observer"]])
+    luminances = lamps @ to_xyz[:, 1:2]
+    xyz_to_srgb = colour.RGB_COLOURSPACES["sRGB"].matrix_XYZ_to_RGB
+    return _Spectra(paints, lamps / luminances, cameras, to_xyz @ xyz_to_srgb.T)
 
 
 class PosterVideo:
-    """Frames of one poster, each under its own light and camera settings, rendered on demand."""
+    """Frames of one poster, each under its own light and camera settings, rendered on demand.
+
+    Index it or iterate over it to get `(48, 64, 3)` uint8 frames.
+
+    Args:
+        n_frames: its length.
+        seed: of the poster and of every frame's settings.
+    """
 
     def __init__(self, n_frames: int = 1646, *, seed: int = 0) -> None:
         self.n_frames, self.seed = n_frames, seed
-        paints, self.lamps, self.cameras, observer = _spectra()
-        rng = np.random.default_rng(seed)
-        shape = 48, 64
-        first, second = paints[rng.integers(len(paints), size=(2, *shape))]
-        share, layers = rng.random((*shape, 1)) ** 2, rng.uniform(0.2, 4, (*shape, 1))
-        inks = ((1 - share) * first + share * second) ** layers
-        shading = np.geomspace(0.004, 1.5, shape[1])[:, None]  # a lamp at the right
-        self.reflectance = (inks / inks.max(axis=2, keepdims=True) * shading).astype(np.float32)
-        self.daylight = self.lamps[_LAMPS.index("D65")]
-        lit = paints * self.daylight
-        self.matrices = [
-            np.linalg.lstsq(lit @ camera / (self.daylight @ camera), lit @ observer)[0]
-            for camera in self.cameras
-        ]
+        paints, self._lamps, self._cameras, observer = _spectra()
+        self._reflectance = _paint_poster(paints, np.random.default_rng(seed))
+        self._daylight = self._lamps[_LAMPS.index("D65")]
+        # Each camera's matrix to sRGB is fitted to the paints in daylight.
+        reflected = paints * self._daylight
+        self._to_srgb = []
+        for camera in self._cameras:
+            balanced = reflected @ camera / (self._daylight @ camera)
+            self._to_srgb.append(np.linalg.lstsq(balanced, reflected @ observer)[0])
 
     def __len__(self) -> int:
         return self.n_frames
@@ -77,24 +98,51 @@ class PosterVideo:
         return (self[index] for index in range(len(self)))
 
     def __getitem__(self, index: int) -> np.ndarray:
-        rng = np.random.default_rng([self.seed, range(len(self))[index]])
-        lamp = rng.dirichlet([0.5, 0.5]) @ self.lamps[rng.integers(len(self.lamps), size=2)]
-        which = rng.integers(len(self.cameras))
-        camera, adapted = self.cameras[which], rng.uniform(0.5, 1)
-        white = (lamp @ camera) ** adapted * (self.daylight @ camera) ** (1 - adapted)
-        response = lamp[:, None] * camera / white @ self.matrices[which]
-        response *= 2 ** rng.normal(0, 1.4) / (response.sum(axis=0) @ _LUMA)
-        light = (self.reflectance @ response.astype(np.float32)).clip(0)
-        return develop(light + rng.exponential(0.001) * light.mean(), rng)
+        index = range(len(self))[index]  # counts back if negative, and refuses one past the end
+        rng = np.random.default_rng([self.seed, index])
+        shares = rng.dirichlet(_LAMP_MIX)
+        lamp = shares @ self._lamps[rng.integers(len(self._lamps), size=2)]
+        which = rng.integers(len(self._cameras))
+        camera = self._cameras[which]
+
+        adaptation = rng.uniform(*_ADAPTATION)
+        white = (lamp @ camera) ** adaptation * (self._daylight @ camera) ** (1 - adaptation)
+        response = lamp[:, None] * camera / white @ self._to_srgb[which]
+        exposure = 2 ** rng.normal(0, _EXPOSURE_STOPS)
+        response *= exposure / (response.sum(axis=0) @ _LUMA)
+
+        light = (self._reflectance @ response.astype(np.float32)).clip(0)
+        flare = rng.exponential(_FLARE) * light.mean()
+        return _develop(light + flare, rng)
 
 
-def develop(light: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _paint_poster(paints: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each pixel's reflectance, `(H, W, 31)`, with the fall of the light across it."""
+    first, second = paints[rng.integers(len(paints), size=(2, _HEIGHT, _WIDTH))]
+    share = rng.random((_HEIGHT, _WIDTH, 1)) ** 2
+    n_layers = rng.uniform(*_INK_LAYERS, (_HEIGHT, _WIDTH, 1))
+    inks = ((1 - share) * first + share * second) ** n_layers
+    inks /= inks.max(axis=2, keepdims=True)
+    shading = np.geomspace(*_SHADING, _WIDTH)[:, None]
+    return (inks * shading).astype(np.float32)
+
+
+def _develop(light: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Linear RGB to uint8, with a random shoulder, gamma, contrast, saturation and black level."""
-    knee = rng.uniform(1.2, 5)
-    tone = (light / (1 + light**knee) ** (1 / knee)).clip(1e-6, 1 - 1e-6)
-    tone **= np.exp(rng.normal(0, 0.15) + rng.normal(0, 0.015, 3)) / 2.2
-    tone = expit(logit(tone) * np.exp(rng.normal(0.1, 0.2)))
+    knee = rng.uniform(*_KNEE)
+    tone = light / (1 + light**knee) ** (1 / knee)
+    tone = tone.clip(_TONE_MARGIN, 1 - _TONE_MARGIN)
+
+    log_gammas = rng.normal(0, _LOG_GAMMA) + rng.normal(0, _LOG_CHANNEL_GAMMA, 3)
+    tone **= np.exp(log_gammas) / _GAMMA
+
+    contrast = np.exp(rng.normal(_MEAN_LOG_CONTRAST, _LOG_CONTRAST))
+    tone = expit(logit(tone) * contrast)
+
+    saturation = np.exp(rng.normal(0, _LOG_SATURATION))
     luma = (tone @ _LUMA)[..., None]
-    tone = luma + (tone - luma) * np.exp(rng.normal(0, 0.17))
-    black = rng.normal(0, 0.005)
-    return images.from_unit(black + (1 - black) * tone + rng.normal(0, 0.5 / 255, tone.shape))
+    tone = luma + (tone - luma) * saturation
+
+    black = rng.normal(0, _BLACK_LEVEL)
+    noise = rng.normal(0, _NOISE, tone.shape)
+    return images.from_unit(black + (1 - black) * tone + noise)
