@@ -10,6 +10,7 @@ import pytest
 from hypothesis import settings
 
 from ffcore import datasets
+from ffcore.cli.threads import kernel_thread_limits
 from ffcore.io import locations
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -41,6 +42,8 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(config, items):
+    if any(item.path.suffix == ".ipynb" for item in items):
+        os.environ.update(kernel_thread_limits())  # nbval's kernels inherit them
     for item in items:
         if item.path.name.startswith("07_") and _NO_ETHZ in config.stash:
             item.add_marker(pytest.mark.skip(config.stash[_NO_ETHZ]))

@@ -2,12 +2,14 @@
 
 import argparse
 import signal
-import time
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
 _INTERRUPTED = 130  # the shells' exit status after Ctrl-C
+_MOST_AT_ONCE = 4  # notebooks by default, however many cores there are, since each needs memory
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -37,6 +39,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     reproduce.add_argument(
         "--timeout", type=int, default=1800, metavar="SECONDS", help="for each cell (default: 1800)"
     )
+    reproduce.add_argument(
+        "--jobs",
+        type=int,
+        metavar="N",
+        help=f"notebooks to run side by side (default: one a core, up to {_MOST_AT_ONCE})",
+    )
 
     lab = commands.add_parser(
         "lab",
@@ -55,8 +63,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _reproduce(command: argparse.ArgumentParser, options: argparse.Namespace) -> int:
+    import joblib
+
     from ffcore.cli import jobs, products, runner
 
+    at_once = min(joblib.cpu_count(), _MOST_AT_ONCE) if options.jobs is None else options.jobs
+    if at_once < 1:
+        command.error(f"--jobs must be at least 1, not {at_once}")
     try:
         planned = jobs.plan(options.numbers, dict(options.parameters), options.out)
         for job in planned:
@@ -64,20 +77,32 @@ def _reproduce(command: argparse.ArgumentParser, options: argparse.Namespace) ->
     except (ValueError, OSError) as error:
         command.error(str(error))
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as orderly as Ctrl-C
-    rows, statuses = [], set()
-    for position, job in enumerate(planned, 1):
-        name = job.source.stem
-        print(f"[{position}/{len(planned)}] {name}", flush=True)
-        start = time.monotonic()
-        outcome = runner.run(job, timeout=options.timeout)
-        seconds = time.monotonic() - start
-        rows.append(f"{name:<30} {outcome.status:<11} {seconds:4.0f} s  {outcome.detail}")
-        statuses.add(outcome.status)
-        if outcome.status == "interrupted":
-            break
+    with _noting_interrupts() as interrupt:
+        outcomes = list(
+            runner.run_all(planned, timeout=options.timeout, at_once=at_once, interrupt=interrupt)
+        )
+    rows = [
+        f"{job.source.stem:<30} {outcome.status:<11} {outcome.seconds:4.0f} s  {outcome.detail}"
+        for job, outcome in zip(planned, outcomes, strict=False)
+    ]
     print("", *rows, "", f"Figures are in {planned[0].figures}", sep="\n")
+    statuses = {outcome.status for outcome in outcomes}
     return _INTERRUPTED if "interrupted" in statuses else int("failed" in statuses)
+
+
+@contextmanager
+def _noting_interrupts() -> Iterator[threading.Event]:
+    """Have Ctrl-C and SIGTERM set an event, so that neither cuts the copying of results short."""
+    interrupt = threading.Event()
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    for number, handler in handlers.items():
+        if handler != signal.SIG_IGN:  # as in a shell's background job
+            signal.signal(number, lambda *_: interrupt.set())
+    try:
+        yield interrupt
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 def _lab(command: argparse.ArgumentParser, folder: Path, lab_options: list[str]) -> int:

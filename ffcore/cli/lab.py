@@ -1,9 +1,11 @@
 """JupyterLab on the reader's own copies of the notebooks, since it saves as they work."""
 
+import os
 import shutil
 from pathlib import Path
 
 from ffcore.cli.stamps import read_stamp
+from ffcore.cli.threads import kernel_thread_limits
 from ffcore.io import locations
 from ffcore.io.paths import atomic
 
@@ -44,6 +46,7 @@ def launch(folder: Path, options: list[str]) -> None:
     """
     from jupyterlab.labapp import LabApp
 
+    os.environ.update(kernel_thread_limits())  # its kernels inherit them
     ours = [f"--ServerApp.root_dir={folder}", "--LabApp.default_url=/lab/tree/00_overview.ipynb"]
     LabApp.launch_instance(argv=ours + options)
 

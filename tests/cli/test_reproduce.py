@@ -123,6 +123,7 @@ def test_lab_renews_its_copies_unless_they_were_changed(checkout):
         (["-p", "wrod", "x"], "unknown parameter wrod"),
         (["-p", "count", "1.5"], "int"),
         (["42"], "no notebook"),
+        (["--jobs", "0"], "at least 1"),
         (["--out", f"{os.devnull}/out"], "cannot write to"),
         pytest.param(
             ["--out", "/proc"],
@@ -167,6 +168,7 @@ def test_an_unfinished_notebook_changes_nothing(checkout, capsys, ending, status
 def test_an_interrupt_stops_the_run_and_names_the_cell(checkout, stop):
     write("01_slow", "import time; open('../started', 'w').close(); time.sleep(60)")
     write("02_next")
+    write("03_slow", "import time; time.sleep(60)")
     program = (  # a background job starts with SIGINT ignored, so turn it on
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
         "import pathlib, sys; from ffcore import cli; from ffcore.io import locations;"
@@ -183,3 +185,31 @@ def test_an_interrupt_stops_the_run_and_names_the_cell(checkout, stop):
     assert run.returncode == 130
     assert "01_slow" in report and "interrupted" in report and "in cell 3" in report
     assert not contents(checkout / "out")
+
+
+def test_notebooks_run_side_by_side_and_keep_their_own_products(checkout, capsys):
+    meet = (
+        "import pathlib, time; pathlib.Path({!r}).touch()\n"
+        "while not pathlib.Path({!r}).exists(): time.sleep(0.05)\n"
+    )
+    one, two = str(checkout / "one"), str(checkout / "two")
+    write("01_one", meet.format(one, two) + "time.sleep(1)")
+    write("02_two", meet.format(two, one))
+    assert cli.main(["reproduce", "--jobs", "2", "--timeout", "40"]) == 0
+    rows = [line for line in capsys.readouterr().out.splitlines() if " made " in line]
+    assert [row.partition(" s  ")[2] for row in rows] == [
+        "01_one.txt, local/demo/01_one.cube",
+        "02_two.txt, local/demo/02_two.cube",
+    ]
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.cpu_count() < 2, reason="needs OpenBLAS, 2 cores")
+@pytest.mark.parametrize("chosen", [None, "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"])
+def test_blas_has_one_thread_unless_the_user_chose(checkout, monkeypatch, chosen):
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        monkeypatch.delenv(name, raising=False)
+    if chosen:
+        monkeypatch.setenv(chosen, "2")
+    count = "threadpoolctl.threadpool_info()[0]['num_threads']"
+    write("01_one", f"import threadpoolctl; assert {count} == {2 if chosen else 1}")
+    assert cli.main(["reproduce"]) == 0
