@@ -8,21 +8,47 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import PIL.Image
 from IPython.display import Image, display
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from ffcore.io import locations, results
 from ffcore.io.paths import PathLike, atomic
+from ffcore.plots import png
 
-WIDTH = 11.0  # inches
+# All set by hand, by eye.
+WIDTH = 11.0  # of every figure, in inches
+_ROW_PADDING = 0.08  # inches above and below each panel
+_SAVED_DPI = 130
+_PAGE_DPI = 90  # fills the width of a notebook
+_PAGE_JPEG_QUALITY = 88
+
+MAX_BYTES = 500_000  # of a figure that may be committed
+# The (dots per inch, tolerance in levels of 255) to try in turn until a figure fits. Past a
+# tolerance of 4, smooth areas start to look blotchy, so the resolution gives way instead.
+_ECONOMIES = ((_SAVED_DPI, 2), (_SAVED_DPI, 4), (120, 4), (110, 4), (100, 4), (90, 4))
 
 
 def figure(
     rows: int = 1, columns: int = 1, *, height: float, data: str, title: str = "", **grid: Any
 ) -> tuple[Figure, Any]:
-    """A page-wide figure and its axes. `data` says whether what it shows is real or rendered."""
-    fig = Figure(figsize=(WIDTH, height), layout=ConstrainedLayoutEngine(h_pad=0.08))
+    """Start a page-wide figure.
+
+    Args:
+        rows: of panels.
+        columns: of panels.
+        height: in inches.
+        data: a footnote that says whether what it shows is real or rendered.
+        title: above all the panels.
+        **grid: passed on to matplotlib's `Figure.subplots`.
+
+    Returns:
+        The figure, and its one panel or an array of them.
+    """
+    fig = Figure(figsize=(WIDTH, height), layout=ConstrainedLayoutEngine(h_pad=_ROW_PADDING))
     if title:
         fig.suptitle(title, fontweight="bold")
     fig.supxlabel(f"Data: {data}", fontsize=9, color="0.35", x=0.005, ha="left", parse_math=False)
@@ -60,13 +86,15 @@ def saving(name: str, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
 def save(fig: Figure, name: str, inputs: Iterable[PathLike] = ()) -> None:
     """Write a figure as a PNG whose bytes depend only on what it shows.
 
+    One that may be committed is brought under `MAX_BYTES`. One that is `local/`, or made from the
+    reader's files, is saved without loss.
+
     Args:
         fig: the figure.
         name: as for `saving`.
         inputs: as for `saving`.
     """
-    with saving(name, inputs) as path:
-        fig.savefig(path, format="png", dpi=130, metadata={"Software": None})
+    _save(fig, _render(fig, _SAVED_DPI), name, inputs)
 
 
 def show(fig: Figure, save_as: str = "", inputs: Iterable[PathLike] = ()) -> None:
@@ -77,25 +105,58 @@ def show(fig: Figure, save_as: str = "", inputs: Iterable[PathLike] = ()) -> Non
         save_as: a name under which to save it too.
         inputs: the reader's files that it was made from.
     """
+    pixels = _render(fig, _SAVED_DPI if save_as else _PAGE_DPI)
     if save_as:
-        save(fig, save_as, inputs)
+        _save(fig, pixels, save_as, inputs)
+    picture = PIL.Image.fromarray(pixels)
+    page_width, page_height = (fig.get_size_inches() * _PAGE_DPI).astype(int)
+    picture = picture.resize((page_width, page_height), PIL.Image.Resampling.HAMMING)
     buffer = io.BytesIO()
     if any(axes.images for axes in fig.axes):
-        fig.savefig(buffer, format="jpeg", dpi=90, pil_kwargs={"quality": 88})
+        picture.save(buffer, "jpeg", quality=_PAGE_JPEG_QUALITY)
     else:
-        fig.savefig(buffer, format="png", dpi=90, metadata={"Software": None})
+        picture.save(buffer, "png")
     display(Image(buffer.getvalue()))
 
 
 def slider(draw: Callable[..., None], **ranges: tuple[float, float, float]) -> None:
-    """Redraw as sliders move. Each range is (least, most, step); `draw` has the first values."""
+    """Redraw as sliders move.
+
+    Args:
+        draw: shows a figure. Its parameters' defaults are the sliders' first values.
+        **ranges: (least, most, step) for each parameter that gets a slider.
+    """
     if os.environ.get("FFCORE_HEADLESS"):
         print(f"Run this notebook to get sliders for: {', '.join(ranges)}")
         return
     import ipywidgets
 
     panel = ipywidgets.interactive(draw, **ranges)
-    for control in panel.children[:-1]:
+    *controls, _output = panel.children
+    for control in controls:
         control.continuous_update = False
         control.style.description_width = "initial"
     display(panel)
+
+
+def _render(fig: Figure, dpi: int) -> np.ndarray:
+    """The figure as `(H, W, 3)` uint8, in one pass over it where `savefig` makes two."""
+    canvas, own_dpi = FigureCanvasAgg(fig), fig.dpi
+    fig.set_dpi(dpi)
+    canvas.draw()
+    pixels = np.array(canvas.buffer_rgba())[..., :3]
+    fig.set_dpi(own_dpi)
+    return pixels
+
+
+def _save(fig: Figure, pixels: np.ndarray, name: str, inputs: Iterable[PathLike]) -> None:
+    """Write a figure that has been rendered at `_SAVED_DPI`."""
+    given = [path for path in inputs if path]
+    may_be_committed = not given and not name.startswith("local/")
+    content = png.encode(pixels)
+    for dpi, tolerance in _ECONOMIES if may_be_committed else ():
+        if len(content) < MAX_BYTES:
+            break
+        content = png.encode(pixels if dpi == _SAVED_DPI else _render(fig, dpi), tolerance)
+    with saving(name, given) as path:
+        path.write_bytes(content)

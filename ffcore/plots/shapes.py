@@ -11,6 +11,10 @@ from ffcore.plots.panels import OURS, RIVAL, entitle, moves
 if TYPE_CHECKING:
     from ffcore.shape import Contours, Flow
 
+# Set by hand, by eye.
+_WEAKEST_GREY, _GREY_RANGE = 0.85, 0.65  # of contours, where white is 1
+_LIFT = 6  # a step this many times the median one is a jump between strokes
+
 
 def contours(
     axes: Axes,
@@ -21,38 +25,75 @@ def contours(
     colour: Any = None,
     size: float = 1.5,
 ) -> None:
-    """Contours inside the box `view`: grey by strength, unless a colour is given."""
+    """Show contours as dots.
+
+    Args:
+        axes: the panel to draw on.
+        found: the contours.
+        title: above the panel.
+        view: the box `(x0, y0, x1, y1)` to show.
+        colour: one for all or one for each point; by default, darker where they are stronger.
+        size: the area of a dot, in square points.
+    """
     if colour is None:
-        shade = found.strengths / found.strengths.max(initial=1e-9)
-        colour = np.repeat(0.85 - 0.65 * shade[:, None], 3, axis=1)
+        strength = found.strengths / found.strengths.max(initial=1e-9)
+        grey = _WEAKEST_GREY - _GREY_RANGE * strength
+        colour = np.column_stack([grey, grey, grey])
     axes.scatter(found.points[:, 0], found.points[:, 1], color=colour, s=size, linewidths=0)
-    axes.set(xlim=(view[0], view[2]), ylim=(view[3], view[1]), aspect=1)
+    x0, y0, x1, y1 = view
+    axes.set(xlim=(x0, x1), ylim=(y1, y0), aspect=1)
     entitle(axes, title)
 
 
 def outline(axes: Axes, points: np.ndarray, colour: str = OURS, width: float = 2) -> None:
-    """Closely spaced `(N, 2)` points as a line, lifted between strokes."""
+    """Join points by a line, which is lifted between strokes.
+
+    Args:
+        axes: the panel to draw on.
+        points: `(N, 2)`, closely spaced and in order.
+        colour: of the line.
+        width: of the line, in points.
+    """
     steps = np.linalg.norm(np.diff(points, axis=0), axis=1)
-    line = np.insert(points, np.flatnonzero(steps > 6 * np.median(steps)) + 1, np.nan, axis=0)
+    stroke_starts = np.flatnonzero(steps > _LIFT * np.median(steps)) + 1
+    line = np.insert(points, stroke_starts, np.nan, axis=0)
     axes.plot(*line.T, color=colour, linewidth=width, scalex=False, scaley=False)
 
 
 def box(axes: Axes, corners: np.ndarray, colour: str = OURS) -> None:
-    """A box `(x0, y0, x1, y1)`."""
+    """Draw a box.
+
+    Args:
+        axes: the panel to draw on.
+        corners: `(x0, y0, x1, y1)`.
+        colour: of its line.
+    """
     x0, y0, x1, y1 = corners
     axes.add_artist(Rectangle((x0, y0), x1 - x0, y1 - y0, fill=False, color=colour, linewidth=1.2))
 
 
 def flow(axes: Axes, solved: "Flow") -> None:
-    """An arrow from each model bin to where it is expected to land."""
+    """Draw an arrow from each model bin to where it is expected to land.
+
+    Args:
+        axes: the panel to draw on.
+        solved: from `shape.solve_flow`.
+    """
     x, y = solved.start.points.T
     axes.scatter(x, y, color=RIVAL, s=7, zorder=3)
     moves(axes, solved.start.points, solved.end - solved.start.points, OURS, zorder=4)
 
 
 def skeleton(axes: Axes, joints: np.ndarray, colour: str = OURS) -> None:
-    """A body's `(14, 2)` joints, joined by its parts."""
+    """Draw a body's joints, joined by its parts.
+
+    Args:
+        axes: the panel to draw on.
+        joints: `(14, 2)`, in PARSE's order.
+        colour: of the lines.
+    """
     from ffcore.shape.pose.body import PARTS
 
-    for a, b, *_ in PARTS:
-        axes.plot(*joints[[a, b]].T, ".-", color=colour, linewidth=1.6, scalex=False, scaley=False)
+    for start, end, *_ in PARTS:
+        x, y = joints[[start, end]].T
+        axes.plot(x, y, ".-", color=colour, linewidth=1.6, scalex=False, scaley=False)
