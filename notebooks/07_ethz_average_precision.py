@@ -92,10 +92,11 @@ ours = results["full method"]
 
 # %%
 header = ["average precision", *CLASSES, "Mean"]
-rows = {"ffcore (computed here)": ethz.average_precisions(ours)}
-rows["ffcore, no alignment (computed here)"] = ethz.average_precisions(
-    results["SVM without alignment"]
-)
+unaligned = results["SVM without alignment"]
+rows = {
+    "ffcore (computed here)": ethz.average_precisions(ours),
+    "ffcore, no alignment (computed here)": ethz.average_precisions(unaligned),
+}
 rows |= {f"{name} (quoted)": values for name, values in ethz.QUOTED.items()}
 cells = [[name, *(f"{ap:.3f}" for ap in (*row, np.mean(row)))] for name, row in rows.items()]
 
@@ -103,7 +104,8 @@ title = "Detection on the ETHZ Shape Classes"
 fig, panels = plots.figure(2, 5, height=6, data=REAL, title=title, height_ratios=[5, 4])
 for panel in panels[0]:
     panel.remove()
-plots.table(fig.add_subplot(panels[1, 0].get_gridspec()[0, :]), header, cells)
+top_row = fig.add_subplot(panels[1, 0].get_gridspec()[0, :])
+plots.table(top_row, header, cells)
 styles = {
     "flow, drawing only": plots.QUIET,
     "SVM without alignment": plots.RIVAL,
@@ -152,9 +154,8 @@ resampled = {
     name: np.array([result.ranking.bootstrap() for result in results[name].values()])
     for name in ("full method", "SVM without alignment")
 }
-print(
-    f"{'':<11}{'AP, 95% interval':>18}{'rate 0.3':>10}{'rate 0.4':>10}{'coverage':>10}{'precision':>10}"
-)
+headings = ("rate 0.3", "rate 0.4", "coverage", "precision")
+print(f"{'AP, 95% interval':>29}" + "".join(f"{heading:>10}" for heading in headings))
 lines = []
 for result, draws in zip(ours.values(), resampled["full method"], strict=True):
     rates = [result.ranking.detection_rate(budget) for budget in (0.3, 0.4)]
@@ -191,9 +192,8 @@ for seed in range(random_splits):
 fig, panels = plots.figure(5, 6, height=9, data=REAL, title="Green is the truth; orange is ours")
 for row, result in zip(panels, ours.values(), strict=True):
     for panel, (kind, sample, score, outline) in zip(row, result.examples(2), strict=False):
-        plots.picture(
-            panel, sample.photo(), f"{kind} {score:.2f}" if np.isfinite(score) else "missed"
-        )
+        caption = f"{kind} {score:.2f}" if np.isfinite(score) else "missed"
+        plots.picture(panel, sample.photo(), caption)
         for box in sample.boxes_of(result.label):
             plots.box(panel, box, plots.TRUTH)
         if outline is not None:
@@ -223,9 +223,9 @@ def explore(threshold=-0.5):
         "false alarms": ([(~hits).sum() for hits in kept], plots.OURS),
     }
     for i, (name, (values, shade)) in enumerate(counts.items()):
-        panel.bar_label(
-            panel.bar(np.arange(5) + 0.27 * (i - 1), values, 0.27, color=shade, label=name)
-        )
+        places = np.arange(len(CLASSES)) + 0.27 * (i - 1)
+        bars = panel.bar(places, values, width=0.27, color=shade, label=name)
+        panel.bar_label(bars)
     panel.set(xticks=range(5), xticklabels=CLASSES, title=f"scores of {threshold:.2f} or more")
     panel.margins(y=0.12)
     panel.legend()

@@ -1,1 +1,5 @@
 """What only the notebooks and benchmarks need: protocols, rivals and scores."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -13,8 +13,13 @@ _LIBRARIES = ("numpy", "scipy", "scikit-learn", "scikit-image", "numba", "opencv
 
 
 def code_digest() -> str:
-    """Changes with any edit to the package: joblib alone sees only the cached function."""
-    digest = hashlib.sha256(" ".join(map(version, _LIBRARIES)).encode())
+    """Fingerprint the code, since joblib alone sees only the cached function.
+
+    Returns:
+        A key that changes with any edit to the package, or any new version of its libraries.
+    """
+    versions = " ".join(version(library) for library in _LIBRARIES)
+    digest = hashlib.sha256(versions.encode())
     for path in sorted(locations.PACKAGE.rglob("*.py")):
         if "bundled" not in path.relative_to(locations.PACKAGE).parts:
             digest.update(path.read_bytes())
@@ -25,5 +30,13 @@ _CODE = code_digest()  # of the code as imported, which a later edit does not ch
 
 
 def cached(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The function, remembering its results. Pass it a digest of any file that it reads."""
-    return joblib.Memory(locations.cache_folder() / "results" / _CODE, verbose=0).cache(function)
+    """Make a function remember its results on disk.
+
+    Args:
+        function: if it reads files, pass it a digest of them, so that they are part of the key.
+
+    Returns:
+        A function with the same parameters.
+    """
+    folder = locations.cache_folder() / "results" / _CODE
+    return joblib.Memory(folder, verbose=0).cache(function)

@@ -13,8 +13,9 @@ from ffcore import images
 from ffcore.compute import spread
 from ffcore.datasets import Ethz, Sample
 from ffcore.experiments import cache
-from ffcore.shape import Detector, Ranking, Settings, read_drawing
-from ffcore.shape.boxes import boundary_agreement, bounding_box, iou, match_boxes
+from ffcore.experiments.rankings import Ranking, boundary_agreement, match_boxes
+from ffcore.shape import Detector, Settings, read_drawing
+from ffcore.shape.boxes import bounding_box, iou
 
 # Average precision as printed in the slides, in the order of `datasets.ETHZ_CLASSES`.
 QUOTED = {
@@ -26,9 +27,27 @@ QUOTED = {
     "Lu et al.": (0.844, 0.641, 0.617, 0.643, 0.798),
 }
 
+# Scoring boundaries.
+_BOUNDARY_TOLERANCE = 0.04  # as a share of the true box's diagonal
+_FALSE_POSITIVES = 0.4  # per image; detections count down to the score that allows this many
+_OUTLINE_IOU = 0.3  # set by hand: an outline whose box overlaps a true box by more belongs to it
+_OUTLINE_STRIDE = 3  # only one in this many of an outline's points is kept, to save space
+
+# The Canny variant, set by hand. Gradients are Sobel's, of levels in 0..255.
+_CANNY_BLUR = 2  # pixels
+_CANNY_THRESHOLDS = 15, 35  # low, so that faint outlines are kept
+_STRONG_GRADIENT = 200  # about where an edge's strength levels off
+
 
 class Variant(NamedTuple):
-    """A way to run the detector. `mirrored` flips every image, box and drawing left to right."""
+    """A way to run the detector.
+
+    Attributes:
+        options: for `Detector`.
+        fitted: whether it is trained, or works from the drawing alone.
+        edges: the data set's own edge maps, those of `shape.find_edges`, or those of `canny`.
+        mirrored: whether every image, box and drawing is flipped left to right.
+    """
 
     options: dict[str, Any]
     fitted: bool = True
@@ -53,16 +72,44 @@ VARIANTS = {
 
 
 class Found(NamedTuple):
-    """One image's detections, best first: `(n, 4)` boxes, scores and `(n, N, 2)` outlines."""
+    """One image's detections, best first, in its own pixels.
+
+    Attributes:
+        boxes: `(n, 4)`.
+        scores: `(n,)`.
+        outlines: `(n, N, 2)`.
+    """
 
     boxes: np.ndarray
     scores: np.ndarray
     outlines: np.ndarray
 
 
+class Example(NamedTuple):
+    """A success or a failure, for the gallery.
+
+    Attributes:
+        kind: "hit", "false alarm" or "weakest".
+        sample: its image.
+        score: minus infinity for an instance that was not found at all.
+        outline: `(N, 2)`, or None for such an instance.
+    """
+
+    kind: str
+    sample: Sample
+    score: float
+    outline: np.ndarray | None
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
-    """One class's detections in each of its test images."""
+    """One class's detections in each of its test images.
+
+    Attributes:
+        label: the class.
+        samples: the test images.
+        found: the detections in each.
+    """
 
     label: str
     samples: Sequence[Sample]
@@ -71,68 +118,100 @@ class Result:
     @cached_property
     def ranking(self) -> Ranking:
         """All detections in one list, marked right or wrong."""
+        boxes = [found.boxes for found in self.found]
+        scores = [found.scores for found in self.found]
         truth = [sample.boxes_of(self.label) for sample in self.samples]
-        return Ranking.of([f.boxes for f in self.found], [f.scores for f in self.found], truth)
+        return Ranking.of(boxes, scores, truth)
 
     def matches(self, index: int) -> np.ndarray:
-        """For each detection in one image, the true box that it finds, or -1."""
+        """Mark one image's detections.
+
+        Args:
+            index: of the image, in `samples`.
+
+        Returns:
+            For each detection, the number of the true box that it finds, or -1.
+        """
         found = self.found[index]
         return match_boxes(found.boxes, found.scores, self.samples[index].boxes_of(self.label))
 
-    def examples(self, count: int) -> list[tuple[str, Sample, float, np.ndarray | None]]:
-        """(kind, image, score, outline) of the best hits, worst false alarms and worst misses."""
-        hits: list[tuple[Sample, float, np.ndarray | None]] = []
-        alarms, unseen = hits.copy(), hits.copy()
+    def examples(self, count: int) -> list[Example]:
+        """Pick out what the detector did best and worst.
+
+        Args:
+            count: the most of each kind.
+
+        Returns:
+            The best hits, the most confident false alarms, and the instances that scored worst.
+        """
+        hits, alarms, missed = [], [], []
         for index, (sample, found) in enumerate(zip(self.samples, self.found, strict=True)):
-            matches = self.matches(index)
-            for match, score, outline in zip(matches, found.scores, found.outlines, strict=True):
-                (hits if match >= 0 else alarms).append((sample, score, outline))
-            unseen += [(sample, -np.inf, None)] * (
-                len(sample.boxes_of(self.label)) - sum(matches >= 0)
-            )
-        hits, alarms = (sorted(group, key=lambda item: -item[1]) for group in (hits, alarms))
-        groups = {"hit": hits, "false alarm": alarms, "weakest": [*unseen, *hits[::-1]]}
-        return [(kind, *item) for kind, group in groups.items() for item in group[:count]]
+            is_hit = self.matches(index) >= 0
+            for right, score, outline in zip(is_hit, found.scores, found.outlines, strict=True):
+                if right:
+                    hits.append(Example("hit", sample, score, outline))
+                else:
+                    alarms.append(Example("false alarm", sample, score, outline))
+            n_missed = len(sample.boxes_of(self.label)) - int(is_hit.sum())
+            missed += [Example("weakest", sample, -np.inf, None)] * n_missed
+        for examples in (hits, alarms):
+            examples.sort(key=lambda example: -example.score)
+        weakest = missed + [hit._replace(kind="weakest") for hit in reversed(hits)]
+        return hits[:count] + alarms[:count] + weakest[:count]
 
     def boundary_scores(self) -> np.ndarray:
-        """Mean coverage and precision, within 4% of the true box's diagonal.
+        """Compare the outlines that were found with the true ones.
 
-        They are over the right detections up to 0.4 false positives per image, where the
-        instance has an outline.
+        Right detections count, up to 0.4 false positives per image, where the instance has an
+        outline. Two points agree within 4% of the true box's diagonal.
+
+        Returns:
+            The mean coverage and the mean precision, each in 0..1.
         """
-        ranking, scores = self.ranking, []
-        least = ranking.scores[np.cumsum(~ranking.hits) <= 0.4 * len(self.samples)].min()
+        n_false = np.cumsum(~self.ranking.hits)
+        least_score = self.ranking.scores[n_false <= _FALSE_POSITIVES * len(self.samples)].min()
+        agreements = []
         for index, (sample, found) in enumerate(zip(self.samples, self.found, strict=True)):
-            outlines = sample.outlines() if sample.label == self.label else []
-            for i, match in enumerate(self.matches(index)):
-                if match >= 0 and found.scores[i] >= least and outlines:
-                    box = sample.boxes[match]
-                    overlaps = iou(box, [bounding_box(outline) for outline in outlines])[0]
-                    if overlaps.max() > 0.3:
-                        truth = outlines[overlaps.argmax()]
-                        tolerance = 0.04 * np.hypot(*box[2:] - box[:2])
-                        scores.append(boundary_agreement(found.outlines[i], truth, tolerance))
-        return np.mean(scores, axis=0)
+            true_outlines = sample.outlines() if sample.label == self.label else []
+            if not true_outlines:
+                continue
+            outline_boxes = [bounding_box(outline) for outline in true_outlines]
+            matches = self.matches(index)
+            counted = (matches >= 0) & (found.scores >= least_score)
+            for match, outline in zip(matches[counted], found.outlines[counted], strict=True):
+                box = sample.boxes[match]
+                (overlaps,) = iou(box, outline_boxes)
+                if overlaps.max() > _OUTLINE_IOU:
+                    truth = true_outlines[overlaps.argmax()]
+                    width, height = box[2:] - box[:2]
+                    tolerance = _BOUNDARY_TOLERANCE * np.hypot(width, height)
+                    agreements.append(boundary_agreement(outline, truth, tolerance))
+        return np.mean(agreements, axis=0)
 
 
 def evaluate(
     data: Ethz, variant: str = "full method", *, seed: int | None = None, everything: bool = False
 ) -> dict[str, Result]:
-    """Train and test one of `VARIANTS` on each class. Results are cached on disk.
+    """Train and test a detector for each class. Results are cached on disk.
 
     Args:
+        data: from `datasets.load_ethz`.
+        variant: one of `VARIANTS`.
         seed: use a random split instead of the protocol's.
         everything: test on all 255 images, which only a variant with no training may.
+
+    Returns:
+        Each class's detections.
     """
-    chosen, results = VARIANTS[variant], {}
+    chosen = VARIANTS[variant]
     if everything and chosen.fitted:
         raise ValueError(f"{variant} is trained, so it cannot be tested on every image")
+    detect = cache.cached(detect_class)
+    results = {}
     for label, path in data.drawings.items():
         train, test = ([], list(data.samples)) if everything else data.split(label, seed=seed)
-        run = cache.cached(detect_class)
-        results[label] = Result(
-            label, test, run(read_drawing(path), label, train, test, chosen, data.digest)
-        )
+        found = detect(read_drawing(path), label, train, test, chosen, data.digest)
+        results[label] = Result(label, test, found)
     return results
 
 
@@ -144,47 +223,88 @@ def detect_class(
     variant: Variant,
     digest: str = "",
 ) -> list[Found]:
-    """Fit a detector and run it on each test image. `digest` only keys the cache to the files."""
-    flip = np.s_[:, :: -1 if variant.mirrored else 1]
+    """Fit one class's detector, and run it on each test image.
 
-    def edges(sample: Sample) -> np.ndarray:
-        return (canny(sample.photo()) if variant.edges == "canny" else sample.edges())[flip]
+    Args:
+        drawing: bool `(h, w)`, True on the line.
+        label: the class.
+        train: the images to learn from, with and without it.
+        test: the images to search.
+        variant: how to run the detector.
+        digest: of the images' files. It only keys the cache to them.
 
-    def turned(points: ArrayLike, width: int) -> np.ndarray:
-        """`(..., 2)` points, to or from the flipped image."""
-        array = np.asarray(points)
-        return array * [-1, 1] + [width - 1, 0] if variant.mirrored else array
+    Returns:
+        The detections in each test image, in its own pixels even if the variant is mirrored.
+    """
+    mirror = _Mirror(variant.mirrored)
+    finds_own_edges = variant.edges == "ours"
 
-    def turned_boxes(boxes: ArrayLike, width: int) -> np.ndarray:
-        return np.sort(turned(np.reshape(boxes, (-1, 2, 2)), width), axis=1).reshape(-1, 4)
+    def edges_of(sample: Sample) -> np.ndarray:
+        return mirror.image(canny(sample.photo()) if variant.edges == "canny" else sample.edges())
 
-    detector, own = Detector(drawing[flip], **variant.options), variant.edges == "ours"
+    detector = Detector(mirror.image(drawing), **variant.options)
     if variant.fitted:
-        photos = [sample.photo()[flip] for sample in train]
-        pairs = zip(train, photos, strict=True)
-        boxes = [turned_boxes(sample.boxes_of(label), photo.shape[1]) for sample, photo in pairs]
-        detector.fit(photos, boxes, None if own else map(edges, train))
+        photos = [mirror.image(sample.photo()) for sample in train]
+        boxes = [
+            mirror.boxes(sample.boxes_of(label), photo.shape[1])
+            for sample, photo in zip(train, photos, strict=True)
+        ]
+        detector.fit(photos, boxes, None if finds_own_edges else map(edges_of, train))
 
     def detect(sample: Sample) -> Found:
-        photo = sample.photo()[flip]
-        found, width = detector.detect(photo, None if own else edges(sample)), photo.shape[1]
-        return Found(
-            turned_boxes([alignment.box for alignment in found], width),
-            np.array([alignment.score for alignment in found]),
-            np.array([turned(alignment.outline[::3], width) for alignment in found], np.float32),
-        )
+        photo = mirror.image(sample.photo())
+        width = photo.shape[1]
+        alignments = detector.detect(photo, None if finds_own_edges else edges_of(sample))
+        boxes = mirror.boxes([alignment.box for alignment in alignments], width)
+        scores = np.array([alignment.score for alignment in alignments])
+        outlines = [
+            mirror.points(alignment.outline[::_OUTLINE_STRIDE], width) for alignment in alignments
+        ]
+        return Found(boxes, scores, np.array(outlines, np.float32))
 
     return list(spread(detect, test))
 
 
+class _Mirror(NamedTuple):
+    """Flips things left to right, and so also back again, if it is on."""
+
+    is_on: bool
+
+    def image(self, image: np.ndarray) -> np.ndarray:
+        return image[:, ::-1] if self.is_on else image
+
+    def points(self, points: np.ndarray, width: int) -> np.ndarray:
+        return points * [-1, 1] + [width - 1, 0] if self.is_on else points
+
+    def boxes(self, boxes: ArrayLike, width: int) -> np.ndarray:
+        corners = self.points(np.reshape(boxes, (-1, 2, 2)), width)
+        return np.sort(corners, axis=1).reshape(-1, 4)  # the left corner comes first again
+
+
 def canny(photo: np.ndarray) -> np.ndarray:
-    """Canny's edges: in colour, with low thresholds, and graded by the gradient."""
-    blurred = cv2.GaussianBlur(images.rgb(photo).copy(), (0, 0), 2)
-    dx, dy = (cv2.Sobel(blurred, cv2.CV_32F, *way) for way in ((1, 0), (0, 1)))
-    strength = np.tanh(np.hypot(dx, dy).max(axis=2) / 200)
-    return (cv2.Canny(blurred, 15, 35, L2gradient=True) > 0) * strength
+    """Canny's edges: in colour, with low thresholds, and graded by the gradient.
+
+    Args:
+        photo: `(H, W)` or `(H, W, 3)` uint8.
+
+    Returns:
+        An `(H, W)` edge map in 0..1.
+    """
+    blurred = cv2.GaussianBlur(images.rgb(photo).copy(), (0, 0), _CANNY_BLUR)
+    is_edge = cv2.Canny(blurred, *_CANNY_THRESHOLDS, L2gradient=True) > 0
+    dx = cv2.Sobel(blurred, cv2.CV_32F, 1, 0)
+    dy = cv2.Sobel(blurred, cv2.CV_32F, 0, 1)
+    gradient = np.hypot(dx, dy).max(axis=2)
+    return is_edge * np.tanh(gradient / _STRONG_GRADIENT)
 
 
 def average_precisions(results: dict[str, Result]) -> np.ndarray:
-    """Each class's AP."""
+    """Score a variant.
+
+    Args:
+        results: from `evaluate`.
+
+    Returns:
+        Each class's average precision, in 0..1.
+    """
     return np.array([result.ranking.average_precision() for result in results.values()])

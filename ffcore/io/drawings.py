@@ -9,8 +9,23 @@ from ffcore import images
 from ffcore.io.image_files import read_image
 from ffcore.io.paths import PathLike
 
-_COARSE = 300  # pixels a side at which the paper is judged
-_FAINTEST = 0.1
+# All set by hand. Contrasts are on a scale where white is 1.
+_PAPER_SIDE = 300  # pixels along the longer side at which the paper is judged
+_PAPER_WINDOW = 31  # of those pixels a side, whose median is the paper; far wider than a stroke
+_FAINTEST = 0.1  # the least contrast that is ink
+_LEAST_SHARE = 1 / 4  # of the strongest contrast, which all ink reaches
+_HALF_LEVEL = 0.002  # Otsu's threshold is found on 8 bits, and its own level is paper
+_EDGE_WINDOW = 5  # coarse pixels within which ink gives way to paper
+_SOFT_SHARE = 0.3  # of a dark area's border; if more is soft, the area is a shadow
+_WHOLLY = 0.99  # of a coarse pixel must be sheet for its colour to count
+
+_LEAST_SHEET = 0.2  # a sheet on a table fills at least this share of the picture
+_CORNER_TOLERANCE = 0.03  # how far its sides may bend, as a share of the root of its area
+_SHEET_RIM = 40  # a line along its sides, of 1 / this of the picture, is left out
+_LEAST_SPAN, _MOST_INK = 1 / 4, 1 / 2  # a figure on it, as shares of its length and of its area
+
+_BORDER_DEPTH = 25  # a scanner's border stays within 1 / this of the picture from its side
+_BORDER_LENGTH = 0.9  # and runs along more than this share of that side
 
 
 def read_drawing(path: PathLike) -> np.ndarray:
@@ -28,73 +43,105 @@ def read_drawing(path: PathLike) -> np.ndarray:
     layers = np.atleast_3d(images.to_unit(read_image(path)))
     if layers.shape[2] == 4:
         layers[..., :3] *= layers[..., 3:]
-    edge = np.concatenate([layers[0], layers[-1], layers[:, 0], layers[:, -1]])
-    ink = _unlike(layers, np.median(edge, axis=0))
-    if (figure := _on_sheet(ink, layers)) is not None:
+    rim = np.concatenate(_sides(layers))
+    ink = _unlike(layers, paper=np.median(rim, axis=0))
+    figure = _on_sheet(ink, layers)
+    if figure is not None:
         ink = figure
-    elif _fades(ink, layers):
-        ink = _unlike(layers, _shading(layers, np.ones_like(ink)))
+    elif _is_shadow(ink, layers):
+        ink = _unlike(layers, _paper_colour(layers, sheet=np.ones_like(ink)))
     if not ink.any():
         raise ValueError(f"the drawing {path} is empty: it has no lines")
     return _without_borders(ink)
 
 
+def _sides(image: np.ndarray) -> tuple[np.ndarray, ...]:
+    return image[0], image[-1], image[:, 0], image[:, -1]
+
+
 def _unlike(layers: np.ndarray, paper: np.ndarray) -> np.ndarray:
-    contrast = reduce(np.maximum, np.moveaxis(np.abs(layers - paper), 2, 0))
-    if contrast.max() < _FAINTEST:
+    """Where any channel stands out from the paper, by Otsu's threshold."""
+    differences = np.moveaxis(np.abs(layers - paper), 2, 0)
+    contrast = reduce(np.maximum, differences)  # much quicker than `max` along a short axis
+    strongest = contrast.max()
+    if strongest < _FAINTEST:
         return np.zeros(contrast.shape, bool)
-    level = cv2.threshold(images.from_unit(contrast), 0, 1, cv2.THRESH_OTSU)[0] / 255
-    return contrast > max(level + 0.002, contrast.max() / 4)
+    otsu_level, _ = cv2.threshold(images.from_unit(contrast), 0, 1, cv2.THRESH_OTSU)
+    return contrast > max(otsu_level / 255 + _HALF_LEVEL, strongest * _LEAST_SHARE)
 
 
 def _coarse(values: np.ndarray) -> np.ndarray:
-    """Each channel alone, since a fourth is already multiplied in."""
+    """Shrink each channel alone, since a fourth is already multiplied in."""
     planes = np.moveaxis(np.atleast_3d(values).astype(np.float32, copy=False), 2, 0)
-    return np.dstack([images.shrink(plane, _COARSE) for plane in planes])
+    return np.dstack([images.shrink(plane, _PAPER_SIDE) for plane in planes])
 
 
-def _fades(ink: np.ndarray, layers: np.ndarray) -> bool:
-    """Whether much of the ink's border is soft. Ink ends sharply, so that is a shadow."""
-    small, square = _coarse(layers), np.ones((5, 5), np.uint8)
-    steps = np.atleast_3d(cv2.morphologyEx(small, cv2.MORPH_GRADIENT, square)).max(axis=2)
-    areas = cv2.morphologyEx((_coarse(ink) > 0.5).view(np.uint8), cv2.MORPH_OPEN, square)
+def _is_shadow(ink: np.ndarray, layers: np.ndarray) -> bool:
+    """Whether much of the border of what seems to be ink is soft. Real ink ends sharply."""
+    window = np.ones((_EDGE_WINDOW, _EDGE_WINDOW), np.uint8)
+    channel_steps = cv2.morphologyEx(_coarse(layers), cv2.MORPH_GRADIENT, window)
+    steps = np.atleast_3d(channel_steps).max(axis=2)
+    coarse_ink = (_coarse(ink) > 0.5).view(np.uint8)
+    areas = cv2.morphologyEx(coarse_ink, cv2.MORPH_OPEN, window)  # without the thin lines
     border = cv2.morphologyEx(areas, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
-    return bool(border.any() and np.mean(steps[border] < _FAINTEST) > 0.3)
+    is_soft = steps[border] < _FAINTEST
+    return bool(border.any() and is_soft.mean() > _SOFT_SHARE)
 
 
-def _shading(layers: np.ndarray, sheet: np.ndarray) -> np.ndarray:
+def _paper_colour(layers: np.ndarray, sheet: np.ndarray) -> np.ndarray:
     """The colour of the paper at every pixel: the median of the sheet nearby."""
     from scipy.ndimage import distance_transform_edt
 
-    outside = _coarse(sheet)[..., 0] < 0.99
-    nearest = distance_transform_edt(outside, return_distances=False, return_indices=True)
-    paper = cv2.medianBlur(images.from_unit(_coarse(layers)[tuple(nearest)]), _COARSE // 10 + 1)
-    return np.atleast_3d(cv2.resize(images.to_unit(paper), layers.shape[1::-1]))
+    outside = _coarse(sheet)[..., 0] < _WHOLLY
+    rows, columns = distance_transform_edt(outside, return_distances=False, return_indices=True)
+    extended = _coarse(layers)[rows, columns]  # the sheet's rim, carried on over the table
+    paper = cv2.medianBlur(images.from_unit(extended), _PAPER_WINDOW)
+    height, width = layers.shape[:2]
+    return np.atleast_3d(cv2.resize(images.to_unit(paper), (width, height)))
 
 
-def _on_sheet(ink: np.ndarray, layers: np.ndarray) -> np.ndarray | None:
-    """If what seems to be ink is a four-sided sheet that bears a large figure, that figure."""
-    if ink.mean() < 0.2:
+def _find_sheet(ink: np.ndarray) -> np.ndarray | None:
+    """If what seems to be ink is one large, four-sided area, the inside of that."""
+    if ink.mean() < _LEAST_SHEET:
         return None
-    borders = cv2.findContours(ink.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    borders, _ = cv2.findContours(ink.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     outline = max(borders, key=cv2.contourArea)
-    corners = cv2.approxPolyDP(outline, 0.03 * cv2.contourArea(outline) ** 0.5, True)
+    tolerance = _CORNER_TOLERANCE * cv2.contourArea(outline) ** 0.5
+    corners = cv2.approxPolyDP(outline, tolerance, closed=True)
     if len(corners) != 4 or not cv2.isContourConvex(corners):
         return None
     inside = cv2.fillPoly(np.zeros(ink.shape, np.uint8), [corners], 1)
-    cv2.polylines(inside, [corners], True, 0, 2 + max(ink.shape) // 40)
-    if not (sheet := inside.view(bool)).any():
+    rim_width = 2 + max(ink.shape) // _SHEET_RIM
+    cv2.polylines(inside, [corners], isClosed=True, color=0, thickness=rim_width)
+    return inside.view(bool) if inside.any() else None
+
+
+def _on_sheet(ink: np.ndarray, layers: np.ndarray) -> np.ndarray | None:
+    """If what seems to be ink is a sheet that bears a large figure, that figure."""
+    sheet = _find_sheet(ink)
+    if sheet is None:
         return None
-    figure = _unlike(layers, np.where(sheet[..., None], _shading(layers, sheet), layers))
-    span, whole = (max(cv2.boundingRect(part.view(np.uint8))[2:]) for part in (figure, sheet))
-    return figure if span > whole / 4 and figure.sum() < sheet.sum() / 2 else None
+    paper = np.where(sheet[..., None], _paper_colour(layers, sheet), layers)
+    figure = _unlike(layers, paper)
+    is_large = _longer_side(figure) > _LEAST_SPAN * _longer_side(sheet)
+    leaves_paper = figure.sum() < _MOST_INK * sheet.sum()
+    return figure if is_large and leaves_paper else None
+
+
+def _longer_side(mask: np.ndarray) -> int:
+    _, _, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return max(width, height)
 
 
 def _without_borders(ink: np.ndarray) -> np.ndarray:
     """Drop separate marks that run along a whole side of the picture, and stay close to it."""
-    count, labels = cv2.connectedComponents(ink.view(np.uint8))
-    margin, sides = max(ink.shape) // 25 + 1, (labels[0], labels[-1], labels[:, 0], labels[:, -1])
-    bands = {int(side[len(side) // 2]) for side in sides if np.mean(side > 0) > 0.9} - {0}
+    n_labels, labels = cv2.connectedComponents(ink.view(np.uint8))  # the paper's label is 0
+    inked_sides = [side for side in _sides(labels) if np.mean(side > 0) > _BORDER_LENGTH]
+    along_sides = {int(side[len(side) // 2]) for side in inked_sides} - {0}
+    margin = max(ink.shape) // _BORDER_DEPTH + 1
     inner = labels[margin:-margin, margin:-margin]
-    bands = {band for band in bands if not (inner == band).any()}
-    return ink & ~np.isin(labels, list(bands)) if 0 < len(bands) < count - 1 else ink
+    borders = [mark for mark in along_sides if not (inner == mark).any()]
+    is_all_there_is = len(borders) == n_labels - 1
+    if not borders or is_all_there_is:
+        return ink
+    return ink & ~np.isin(labels, borders)

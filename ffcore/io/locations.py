@@ -11,18 +11,33 @@ DATA = ROOT / "data"
 
 
 def from_environment(name: str) -> Path | None:
-    """The absolute path that an environment variable names, if it is set."""
+    """Read a path from the environment.
+
+    Args:
+        name: the variable.
+
+    Returns:
+        The absolute path, or None if the variable is unset or empty.
+    """
     value = os.environ.get(name)
     return Path(value).expanduser().resolve() if value else None
 
 
 def cache_folder() -> Path:
-    """`FFCORE_CACHE`, or the user's cache folder."""
+    """Where downloads and slow results are kept.
+
+    Returns:
+        `FFCORE_CACHE`, or else the user's cache folder.
+    """
     import pooch
 
     return from_environment("FFCORE_CACHE") or Path(pooch.os_cache("ffcore"))
 
 
 def figures_folder() -> Path:
-    """`figures/` in the checkout or, for an installed package, in the current folder."""
+    """Where figures go.
+
+    Returns:
+        `figures/` in the checkout or, for an installed package, in the current folder.
+    """
     return (ROOT if IN_CHECKOUT else Path.cwd()) / "figures"

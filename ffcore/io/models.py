@@ -3,6 +3,7 @@
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +15,13 @@ MAX_BYTES = 2**32  # of a saved model, unpacked
 
 
 def save_model(path: PathLike, kind: str, arrays: Mapping[str, ArrayLike]) -> None:
-    """Write named arrays as an `.npz` that records its kind and format version."""
+    """Write a model as an `.npz` that records its kind and format version.
+
+    Args:
+        path: the file, written whole or not at all.
+        kind: the name of the model's class.
+        arrays: its numbers, by name.
+    """
     content = {"kind": kind, "format_version": FORMAT_VERSION, **arrays}
     with atomic(path) as scratch, scratch.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, **content)
@@ -22,20 +29,37 @@ def save_model(path: PathLike, kind: str, arrays: Mapping[str, ArrayLike]) -> No
 
 @contextmanager
 def load_model(path: PathLike, kind: str) -> Iterator[Mapping[str, np.ndarray]]:
-    """Yield the arrays of a saved model. Any damage found within the block names the file."""
+    """Open a saved model. Any damage found within the block names the file.
+
+    Args:
+        path: a file from `save_model`.
+        kind: the kind that it must hold.
+
+    Yields:
+        Its arrays, by name.
+
+    Raises:
+        ValueError: it is damaged, too large, too new or of another kind.
+    """
     with existing(path).open("rb") as file:
         try:
-            if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > MAX_BYTES:
-                raise ValueError(f"it unpacks to more than the limit of {MAX_BYTES:,} bytes")
-            archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
-            if (version := int(archive["format_version"])) > FORMAT_VERSION:
-                raise ValueError(f"its format version {version} needs a newer ffcore")
-            if str(archive["kind"]) != kind:
-                raise ValueError(f"it holds a {archive['kind']}")
-            arrays = {name: archive[name] for name in archive if name != "kind"}
-            for name, array in arrays.items():
-                if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
-                    raise ValueError(f"its {name} is not all finite numbers")
-            yield arrays
+            yield _checked_arrays(file, kind)
         except Exception as error:  # damage can trip zipfile, zlib or NumPy in almost any way
             raise ValueError(f"cannot load {path} as a {kind}: {error}") from error
+
+
+def _checked_arrays(file: BinaryIO, kind: str) -> dict[str, np.ndarray]:
+    unpacked_bytes = sum(entry.file_size for entry in zipfile.ZipFile(file).infolist())
+    if unpacked_bytes > MAX_BYTES:
+        raise ValueError(f"it unpacks to more than the limit of {MAX_BYTES:,} bytes")
+    archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
+    version = int(archive["format_version"])
+    if version > FORMAT_VERSION:
+        raise ValueError(f"its format version {version} needs a newer ffcore")
+    if str(archive["kind"]) != kind:
+        raise ValueError(f"it holds a {archive['kind']}")
+    arrays = {name: archive[name] for name in archive if name != "kind"}
+    for name, array in arrays.items():
+        if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
+            raise ValueError(f"its {name} is not all finite numbers")
+    return arrays

@@ -5,11 +5,13 @@ import io
 import tarfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from ffcore import datasets
+from ffcore.datasets import ethz
 
 
 def mock_archive(leave_out="", extra=""):
@@ -22,7 +24,7 @@ def mock_archive(leave_out="", extra=""):
     with tarfile.open(fileobj=buffer, mode="w:gz") as tar:
         for name, text in (names | ({extra: "x"} if extra else {})).items():
             if name != leave_out:
-                member = tarfile.TarInfo(f"{datasets.ETHZ_FOLDER}/{name}")
+                member = tarfile.TarInfo(f"{ethz.ARCHIVE.folder_name}/{name}")
                 member.size = len(text)
                 tar.addfile(member, io.BytesIO(text.encode()))
     return buffer.getvalue()
@@ -41,12 +43,13 @@ def serve(tmp_path, monkeypatch):
 
     def publish(archive, sent=None):
         server.length, server.body = len(archive), archive if sent is None else sent
-        monkeypatch.setattr(datasets, "ETHZ_HASH", f"sha1:{hashlib.sha1(archive).hexdigest()}")
+        url = f"http://127.0.0.1:{server.server_port}/ethz.tgz"
+        checksum = f"sha1:{hashlib.sha1(archive).hexdigest()}"
+        monkeypatch.setattr(ethz, "ARCHIVE", replace(ethz.ARCHIVE, url=url, checksum=checksum))
         return server
 
     server = HTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    monkeypatch.setattr(datasets, "ETHZ_URL", f"http://127.0.0.1:{server.server_port}/ethz.tgz")
     monkeypatch.setenv("FFCORE_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("FFCORE_DATA", str(tmp_path))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -66,10 +69,10 @@ def test_it_is_downloaded_once(serve, monkeypatch):
 def test_a_supplied_archive_is_checked_and_used(serve, tmp_path, monkeypatch):
     serve(archive := mock_archive())
     monkeypatch.setenv("FFCORE_OFFLINE", "1")
-    (tmp_path / datasets.ETHZ_ARCHIVE).write_bytes(archive + b"x")
+    (tmp_path / ethz.ARCHIVE.file_name).write_bytes(archive + b"x")
     with pytest.raises(ValueError, match="checksum"):
         datasets.load_ethz()
-    (tmp_path / datasets.ETHZ_ARCHIVE).write_bytes(archive)
+    (tmp_path / ethz.ARCHIVE.file_name).write_bytes(archive)
     assert len(datasets.load_ethz().samples) == 255
 
 
@@ -96,7 +99,7 @@ def test_an_archive_cannot_write_outside_its_folder(serve, tmp_path):
     serve(mock_archive(extra="../../../escaped"))
     with pytest.raises(ValueError, match="cannot unpack"):
         datasets.load_ethz()
-    assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == [datasets.ETHZ_ARCHIVE]
+    assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == [ethz.ARCHIVE.file_name]
 
 
 def test_no_network_is_unavailable_and_says_what_to_do(serve, monkeypatch):
@@ -128,8 +131,8 @@ def test_real_outlines_are_found_whatever_their_names():
 
 def test_two_first_unpacks_at_once(serve, tmp_path):
     serve(archive := mock_archive())
-    (tmp_path / datasets.ETHZ_ARCHIVE).write_bytes(archive)
+    (tmp_path / ethz.ARCHIVE.file_name).write_bytes(archive)
     with ThreadPoolExecutor(3) as pool:
         loads = [pool.submit(datasets.load_ethz) for _ in range(3)]
     assert [len(load.result().samples) for load in loads] == [255] * 3
-    assert [path.name for path in (tmp_path / "cache").iterdir()] == [datasets.ETHZ_FOLDER]
+    assert [path.name for path in (tmp_path / "cache").iterdir()] == [ethz.ARCHIVE.folder_name]
