@@ -12,6 +12,7 @@ photo = ""  # the new object
 n_pairs = 800
 
 # %%
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -71,8 +72,9 @@ plots.show(fig)
 
 # %%
 basis = colour.learn_eigenflows(footage, n_pairs=n_pairs)
+compact = replace(basis, components=basis.components.astype(np.float16))  # as the package ships it
 with plots.saving("local/eigenflows.npz", inputs=[frames]) as path:
-    basis.save(path)
+    (basis if frames else compact).save(path)
 shown = min(3, len(basis))
 
 fig, panels = plots.figure(1, 4, height=3.1, data=origin)

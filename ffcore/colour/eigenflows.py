@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -92,9 +93,11 @@ def default_basis() -> FlowBasis:
     """The shipped eigenflows, which notebook 04 learns from the rendered poster.
 
     Returns:
-        64 read-only eigenflows, each `(16, 16, 16, 3)`, and their variances.
+        64 read-only eigenflows, each `(16, 16, 16, 3)` in float64, and their variances. They are
+        stored in half precision, and so are orthonormal to within 5e-5.
     """
-    basis = FlowBasis.load(locations.DATA / "eigenflows.npz")
+    stored = FlowBasis.load(locations.DATA / "eigenflows.npz")
+    basis = replace(stored, components=stored.components.astype(float))
     for array in (basis.components, basis.variances, basis.mean):
         array.flags.writeable = False
     return basis
