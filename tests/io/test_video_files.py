@@ -136,6 +136,7 @@ def test_tags_and_chapters_are_kept(tmp_path, suffix, extra):
         ("in.webm", "libvpx"),
         ("in.avi", "mpeg4"),
         ("in.mkv", "ffv1"),
+        ("in.wmv", "wmv2"),
     ],
 )
 def test_a_damaged_stretch_is_refused(tmp_path, name, codec, place):
@@ -155,6 +156,18 @@ def test_matroska_that_has_lost_its_start_is_refused(tmp_path):
         start = next(file.demux()).pos - 4
     content = source.read_bytes()
     source.write_bytes(content[:start] + bytes(100) + content[start + 100 :])
+    with pytest.raises(ValueError, match=r"in\.mkv is damaged"):
+        list(ffcore.read_video(source))
+
+
+@pytest.mark.parametrize("offset", ["0", "5"])
+def test_matroska_that_has_lost_the_end_of_its_header_too_is_refused(tmp_path, offset):
+    muxing = {"cluster_size_limit": "1000", "output_ts_offset": offset}
+    source = clip(tmp_path / "in.mkv", noise(30), options={"g": "10"}, muxing=muxing)
+    assert len(list(ffcore.read_video(source))) == 30
+    content = source.read_bytes()
+    start = content.index(bytes.fromhex("1f43b675")) - 30  # before the first cluster
+    source.write_bytes(content[:start] + bytes(3000) + content[start + 3000 :])
     with pytest.raises(ValueError, match=r"in\.mkv is damaged"):
         list(ffcore.read_video(source))
 

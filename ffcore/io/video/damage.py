@@ -7,6 +7,7 @@ from pathlib import Path
 import av
 from av.stream import Disposition
 
+from ffcore.io.video.layouts import asf_packets_are_whole, matroska_header_is_whole
 from ffcore.io.video.timing import LONGEST_PAUSE, Picture, seconds
 
 # A frame that comes this many durations after the last has lost one between them.
@@ -75,7 +76,9 @@ class Watch:
         if self._flagged or any(entry.pos + entry.size > size for entry in index):
             raise self.damaged()
         # Only in AVI is each entry of the index sure to be read.
-        if container.format.name == "avi" and self._packets < sum(e.size > 0 for e in index):
+        kind = container.format.name
+        lost_from_avi = kind == "avi" and self._packets < sum(e.size > 0 for e in index)
+        if lost_from_avi or (kind == "asf" and not asf_packets_are_whole(self._path)):
             raise ValueError(f"{self._path} is damaged: frames that it lists are missing")
 
 
@@ -128,7 +131,8 @@ class _BlockWatch(Watch):
         if start > 0:
             with suppress(av.FFmpegError):
                 container.seek(0)  # which loads the index, if there is one
-            if any(seconds(e.timestamp, self._video) < start for e in self._video.index_entries):
+            listed = (seconds(entry.timestamp, self._video) for entry in self._video.index_entries)
+            if any(time < start for time in listed) or not matroska_header_is_whole(self._path):
                 raise ValueError(f"{self._path} is damaged: its first frames are missing")
 
     def _start(self) -> Fraction:

@@ -24,6 +24,8 @@ _COPY = re.compile(r"([ _-]*copy( ?\(?\d+\)?)?| ?\(\d+\)| \d+)$")
 # Names of pictures that stand for a folder, and are no part of it.
 _COVER = re.compile(r"cover|folder|poster|preview|thumb|contact.?sheet")
 _YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)[-_.](\d\d?)[-_.]((?:19|20)\d\d)(?!\d)")
+# A camera's counter has at least this many digits, and skips at most this many deleted shots.
+_COUNTER_DIGITS, _MOST_SKIPPED = 4, 100
 
 
 def frame_paths(folder: Path) -> list[Path]:
@@ -126,7 +128,24 @@ def _by_number(series: list[Path]) -> list[Path]:
     for (number, first), (next_number, second) in pairwise(ranked):
         if number == next_number:
             raise _refusal(first, second, "which have the same number")
-    return [path for _, path in ranked]
+    ordered = [path for _, path in ranked]
+    first_shot = _first_shot(ordered)
+    return ordered[first_shot:] + ordered[:first_shot]
+
+
+def _first_shot(ordered: list[Path]) -> int:
+    """Where a series starts: at 0, unless its counter rolls over, as from IMG_9999 to IMG_0001."""
+    columns = zip(*(re.findall(r"\d+", path.stem) for path in ordered), strict=False)
+    varying = [column for column in columns if len(set(column)) > 1]
+    if len(varying) != 1:
+        return 0
+    digits, *other_lengths = {len(text) for text in varying[0]}
+    counts = [int(text) for text in varying[0]]
+    if other_lengths or digits < _COUNTER_DIGITS or counts[0] == 0:  # cameras count from 1
+        return 0
+    steps = [later - earlier for earlier, later in pairwise([*counts, counts[0] + 10**digits])]
+    breaks = [place for place, step in enumerate(steps, 1) if step > _MOST_SKIPPED]
+    return breaks[0] % len(ordered) if len(breaks) == 1 else 0
 
 
 def _values(column: tuple[str, ...]) -> list[tuple[Decimal, ...]]:
