@@ -5,13 +5,15 @@ from collections.abc import Callable
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 from PIL import Image
 
 from ffcore.images.levels import from_unit, to_unit, white_level
 
 MAX_PIXELS = 500_000_000
 _FLOAT_SLACK = 0.25  # resampling and sharpening overshoot 0..1 a little
+# `shrink` turns an image of up to this many pixels into floats whole, and a larger one in bands.
+_WHOLE_PIXELS, _BAND_PIXELS = 2**22, 2**18
 
 
 def check_size(height: int, width: int, name: str) -> None:
@@ -197,11 +199,23 @@ def resample(function: Callable[[np.ndarray], np.ndarray], image: np.ndarray) ->
     """
     if alpha(image) is None:
         return function(image)
+    return _unweighted(function(_weighted(image)), image.dtype)
+
+
+def _weighted(image: np.ndarray) -> np.ndarray:
+    """A float32 copy in 0..1, in which any alpha is multiplied into the colours."""
     unit = to_unit(image)
-    unit[..., :3] *= unit[..., 3:]
-    mixed = function(unit)
-    mixed[..., :3] /= np.maximum(mixed[..., 3:], 1e-9)
-    return from_unit(mixed, image.dtype)
+    if alpha(unit) is not None:
+        unit[..., :3] *= unit[..., 3:]
+    return unit
+
+
+def _unweighted(unit: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+    """Undo `_weighted`, in place as far as the type allows."""
+    if alpha(unit) is None:
+        return unit
+    unit[..., :3] /= np.maximum(unit[..., 3:], 1e-9)
+    return from_unit(unit, dtype)
 
 
 def visible(
@@ -253,10 +267,24 @@ def shrink(image: np.ndarray, longest: float) -> np.ndarray:
     Returns:
         The image itself if it is small enough, or else a smaller one. Floats are then float32.
     """
-    factor = longest / max(image.shape[:2])
+    height, width = image.shape[:2]
+    factor = longest / max(height, width)
     if factor >= 1:
         return image
-    size = [max(1, round(side * factor)) for side in image.shape[1::-1]]
-    if image.dtype.kind == "f":
-        image = image.astype(np.float32, copy=False)
-    return resample(lambda array: cv2.resize(array, size, interpolation=cv2.INTER_AREA), image)
+    new_height, new_width = max(1, round(height * factor)), max(1, round(width * factor))
+
+    def averaged(array: np.ndarray, n_rows: int) -> np.ndarray:
+        return cv2.resize(array, (new_width, n_rows), interpolation=cv2.INTER_AREA)
+
+    dtype = np.dtype(np.float32) if image.dtype.kind == "f" else image.dtype
+    if alpha(image) is None and image.dtype == dtype:
+        return averaged(image, new_height)
+    if height * width <= _WHOLE_PIXELS:
+        return _unweighted(averaged(_weighted(image), new_height), dtype)
+    # A float copy of it all would take up to 16 bytes a pixel, so narrow it a band at a time.
+    narrow = np.empty((height, new_width, *image.shape[2:]), np.float32)
+    band_rows = max(1, _BAND_PIXELS // width)
+    for top in range(0, height, band_rows):
+        band = image[top : top + band_rows]
+        narrow[top : top + band_rows] = averaged(_weighted(band), len(band))
+    return _unweighted(averaged(narrow, new_height), dtype)

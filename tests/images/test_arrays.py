@@ -1,6 +1,7 @@
 """Every function gives one result for any form of an image, and ignores what is transparent."""
 
 import io
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -143,3 +144,20 @@ def test_line_maps_keep_their_mask_and_their_turn():
     assert np.array_equal(shape.Detector(on_its_side(lines)).drawing, lines > 0)
     lines[:40] = 0
     assert np.array_equal(shape.Detector(np.ma.masked_invalid(spoilt)).drawing, lines > 0)
+
+
+@pytest.mark.parametrize(("dtype", "channels"), [(np.uint8, 4), (np.float64, 1)])
+def test_a_large_image_is_shrunk_without_a_float_copy(dtype, channels):
+    """Each 20 x 20 block is one colour, but for a transparent stripe that must not count."""
+    small = np.random.default_rng(0).integers(1, 256, (105, 110, channels), np.uint8).squeeze()
+    small = small if dtype == np.uint8 else small / 255
+    large = small.repeat(20, axis=0).repeat(20, axis=1)
+    if channels == 4:
+        large[..., 3], small[..., 3] = 200, 190
+        large[::20] = 255, 255, 255, 0
+    tracemalloc.start()
+    result = images.shrink(large, 110)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert np.allclose(result, small, atol=1e-5)
+    assert peak < 2 * large.shape[0] * large.shape[1]
