@@ -1,6 +1,7 @@
 """Pooling pixels in groups of like colour, so that a fit's cost does not grow with their number."""
 
 import numpy as np
+from scipy import sparse
 
 # Set by hand.
 _MAX_GROUPS = 300  # the fit's time grows with the cube of this
@@ -17,15 +18,15 @@ def group_colours(colours: np.ndarray) -> np.ndarray:
     Returns:
         `(N,)`, each colour's group. Groups are numbered from 0, and none is empty.
     """
-    channels = np.ascontiguousarray(colours.T)
-    squares = channels**2
-    pixels = np.arange(len(colours))
+    moments = np.column_stack([np.ones(len(colours)), colours, colours**2])
+    flat_colours = colours.ravel()
+    first_channels = 3 * np.arange(len(colours))
     groups = np.zeros(len(colours), np.intp)
     count = 1
     while count < _MAX_GROUPS:
-        sizes = np.bincount(groups)[:, None]
-        means = group_sums(groups, channels.T) / sizes
-        scatter = group_sums(groups, squares.T) - sizes * means**2
+        sizes, sums, squares = np.hsplit(group_sums(groups, moments), [1, 4])
+        means = sums / sizes
+        scatter = squares - sizes * means**2
         widths = scatter.max(axis=1)
 
         n_halved = min(_MAX_GROUPS - count, max(1, int(_SPLIT_SHARE * count)))
@@ -37,7 +38,7 @@ def group_colours(colours: np.ndarray) -> np.ndarray:
         # Each is cut at the mean of its widest channel, and its upper half takes a new number.
         widest = scatter.argmax(axis=1)
         cuts = means[np.arange(count), widest]
-        values = channels.take(widest[groups] * len(colours) + pixels)
+        values = flat_colours[first_channels + widest[groups]]
         is_upper = values > cuts[groups]
         renumbering = np.zeros(count, np.intp)
         renumbering[halved] = count + np.arange(len(halved)) - halved
@@ -56,7 +57,9 @@ def group_sums(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
     Returns:
         The `(B, C)` sums.
     """
-    return np.stack([np.bincount(groups, column) for column in values.T], axis=1)
+    n_pixels = len(groups)
+    membership = sparse.csc_array((np.ones(n_pixels), groups, np.arange(n_pixels + 1)))
+    return membership @ values
 
 
 def group_means(groups: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -27,9 +27,9 @@ class Residual:
 
     def __init__(self, colours: np.ndarray, axis: np.ndarray) -> None:
         self._gaps_to_grid = [_squared_gaps(axis, channel) for channel in colours.T]
-        gaps = [_squared_gaps(channel, channel) for channel in colours.T]
-        squared_distances = np.sum(gaps, axis=0)
-        curves = np.sum([_bell(gap, _CURVE_WIDTH) for gap in gaps], axis=0)
+        red, green, blue = (_squared_gaps(channel, channel) for channel in colours.T)
+        squared_distances = red + green + blue
+        curves = _bell(red, _CURVE_WIDTH) + _bell(green, _CURVE_WIDTH) + _bell(blue, _CURVE_WIDTH)
         self.kernel = _CURVE_VARIANCE * curves
         for width, variance in _BUMPS:
             self.kernel += variance * _bell(squared_distances, width)
