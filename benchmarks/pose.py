@@ -5,7 +5,8 @@ import numpy as np
 from benchmarks import report
 from ffcore import datasets, shape
 from ffcore.compute import spread
-from ffcore.shape.pose.body import JOINTS
+from ffcore.experiments import pose
+from ffcore.shape import JOINTS
 
 # The test photos that show baseball, by file number. This list is model-labelled.
 BASEBALL = [
@@ -19,7 +20,7 @@ def parse():
     photos, joints = datasets.load_parse()
     model = shape.PoseModel.learn(photos[:100], joints[:100])
     found = list(
-        spread(lambda p, j: model.compare(p, *shape.window_of(j)), photos[100:], joints[100:])
+        spread(lambda p, j: pose.compare(model, p, *shape.window_of(j)), photos[100:], joints[100:])
     )
     rows = []
     for part, which in (("all 205", np.arange(205)), ("33 baseball", np.subtract(BASEBALL, 101))):

@@ -11,8 +11,8 @@ parse = ""  # the folder of the PARSE data set; by default, rendered figures
 import numpy as np
 
 from ffcore import datasets, plots, scenes, shape
-from ffcore.shape.pose import model as pose
-from ffcore.shape.pose.body import JOINTS
+from ffcore.compute import spread
+from ffcore.experiments import pose
 
 if parse:
     photos, joints = datasets.load_parse(parse)
@@ -40,7 +40,7 @@ view = np.r_[centre - 0.65 * size, centre + 0.65 * size]
 
 def explore(knock=5, reach=8):
     start = truth + np.random.default_rng(0).normal(0, knock, truth.shape)
-    flow = pose.flow_body(start, size, contours, pose.FAR._replace(reach=reach))
+    flow = shape.flow_body(start, size, contours, pose.FAR_START._replace(reach=reach))
     errors = [np.linalg.norm(points - truth, axis=1).mean() for points in (start, flow.end[:14])]
     fig, panels = plots.figure(1, 3, height=4.1, data=data)
     plots.picture(panels[0], photo, f"start: {errors[0]:.1f} px off")
@@ -67,7 +67,7 @@ explore()
 # %%
 model = shape.PoseModel.learn(photos[:n_train], joints[:n_train])
 tests = range(n_train, len(photos))
-found = [model.compare(photos[i], *shape.window_of(joints[i])) for i in tests]
+found = list(spread(lambda i: pose.compare(model, photos[i], *shape.window_of(joints[i])), tests))
 errors = {
     name: np.linalg.norm(np.array([poses[name] for poses in found]) - joints[n_train:], axis=2)
     for name in found[0]
@@ -93,7 +93,7 @@ plots.show(fig, "piecewise_affine_pose.png", inputs=[parse])
 groups = ("head", "hip", "knee", "ankle")
 print(" " * 31 + "".join(f"{group:>7}" for group in (*groups, "all 14")))
 for name, table in errors.items():
-    means = [table[:, np.equal(JOINTS, group)].mean() for group in groups]
+    means = [table[:, np.equal(shape.JOINTS, group)].mean() for group in groups]
     print(f"{name:<31}" + "".join(f"{error:7.1f}" for error in (*means, table.mean())))
 print(f"{'the slides (quoted)':<31}" + "".join(f"{error:7.1f}" for error in (12, 27, 24, 27, 26.5)))
 

@@ -12,8 +12,8 @@ from PIL import Image, ImageFilter
 from ffcore import images
 from ffcore.shape import Model
 from ffcore.shape.boxes import suppress
+from ffcore.shape.detection.search import scales
 from ffcore.shape.model import SIZE
-from ffcore.shape.templates import scales
 
 
 def direct_sum(source, target, sigma, *, tuned=False):

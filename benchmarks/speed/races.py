@@ -13,7 +13,8 @@ from benchmarks.speed import inputs, peers
 from benchmarks.speed.timing import Cost, duration, once, race
 from ffcore import colour, images, motion, shape
 from ffcore.colour.eigenflows import N_MODES, SIGMA
-from ffcore.shape.flow import programme, solver
+from ffcore.experiments.rankings import Ranking
+from ffcore.shape.flow import highs, programme, solver
 
 
 def row(job, ours, peer, theirs, check=""):
@@ -98,10 +99,14 @@ def one_programme():
         model, contours = shape.Model.from_drawing(drawing), shape.trace(edges)
         start = shape.into_box(model, shape.affine_pose(model), box)
         placed = start.carry(model.bins)
-        return [programme.build(model, placed, contours, start.scale(), shape.Settings())]
+        return [
+            programme.build(
+                placed, model.anchors, model.inside, contours, start.scale(), shape.Settings()
+            )
+        ]
 
     methods = "highs-ds", "highs-ipm"
-    exact = [lambda p, method=method: solver.solve_exactly(p, method=method) for method in methods]
+    exact = [lambda p, method=method: highs.solve_exactly(p, method=method) for method in methods]
     ours, *others = race(make, solver.solve, *exact, repeats=30, keep=True, rest=0)
     method, theirs = min(zip(methods, others, strict=True), key=lambda item: item[1].seconds)
     gaps = [
@@ -174,7 +179,7 @@ def detect():
             )
         )
         truth = [sample.boxes_of(label) for sample in test]
-        rankings = [shape.Ranking.of(*zip(*c.results, strict=True), truth) for c in costs[-1]]
+        rankings = [Ranking.of(*zip(*c.results, strict=True), truth) for c in costs[-1]]
         precisions.append([ranking.average_precision() for ranking in rankings])
     *ours, theirs = (
         Cost(*np.mean([c[:3] for c in each], axis=0), []) for each in zip(*costs, strict=True)

@@ -8,18 +8,39 @@ Hellinger distance. Inside a texture the pooled histograms are steady, so it sta
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.ndimage import distance_transform_edt
 from skimage.morphology import skeletonize
 
 from ffcore import images
-from ffcore.shape.contours import as_line_map, trace_thin
+from ffcore.shape.lines import as_line_map
+from ffcore.shape.tracing import trace_thin
 
-WORKING_SIZE = 640
-_POOLING = 2.5, 9.0  # pixels: the two scales at which histograms are pooled
-_COLOUR = 1.5  # the weight of colour against lightness and texture
+EDGE_SIDE = 640  # pixels; a larger photo's edges are found at this size
+
+# All of the following were chosen on eight BSDS photos. Sigmas are in pixels, and colours in Lab.
+# The histograms:
+_DENOISE = 0.7  # sigma
+_GRAIN = 1.5  # texture is the detail finer than this sigma
+_FULL_GRAIN = 8  # the texture energy at the last bin
+_FULL_CHROMA = 20  # the bins of a and b are fine within this of the photo's own cast
+_LIGHT_BINS, _GRAIN_BINS, _CHROMA_BINS = 6, 4, 8
+_POOLING = 2.5, 9.0  # the sigmas of the middle and coarse scales
+_EMPTY_BIN = 0.01  # added to every bin, since a root is steep near 0
+# How changes are weighed:
+_COLOUR_WEIGHT = 1.5  # against lightness and texture
+_FULL_STEP = 25  # at the fine scale, a step of this size counts as a whole histogram's change
+_MIDDLE_WEIGHT = 0.7  # against the fine scale, in placing a boundary
+_AGREEMENT_WEIGHT = 0.7  # in its strength: of the three scales' geometric mean,
+_SUM_WEIGHT = 0.1  # and of their sum
+# The lines:
+_WEAKEST_CREST = 0.025
+_LONG_LINE = 100  # pixels; a shorter line is weakened,
+_LENGTH_POWER = 0.15  # by its share of that length to this power
+_GAIN = 2.1  # before strengths are squashed into 0..1
 
 
 def find_edges(photo: ArrayLike) -> np.ndarray:
-    """A photo's boundaries as thin lines with strengths in 0..1: float32, `(H, W)`.
+    """Find a photo's boundaries, as thin lines.
 
     They are found at no more than 640 pixels a side, so on a larger photo the lines are wider.
 
@@ -27,7 +48,7 @@ def find_edges(photo: ArrayLike) -> np.ndarray:
         photo: grey, RGB or RGBA. A masked array has no edges in or around its masked pixels.
 
     Returns:
-        The edge map.
+        `(H, W)` float32 strengths, in 0..1.
     """
     edges, (height, width) = edges_of(photo, None)
     return cv2.resize(edges, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
@@ -44,30 +65,64 @@ def edges_of(photo: ArrayLike, edges: ArrayLike | None) -> tuple[np.ndarray, tup
         The edge map, and the `(H, W)` of the upright photo.
     """
     image = images.as_image(photo, "photo")
-    shape, masked = image.shape[:2], images.masked_pixels(photo)
+    shape = image.shape[:2]
+    masked = images.masked_pixels(photo)
     if edges is not None:
         lines = as_line_map(edges, "edges")
         images.check_aligned(image, lines)
         return (lines if masked is None else lines * ~masked), shape
-    small = images.to_unit(images.shrink(image, WORKING_SIZE)).clip(0, 1)
+    small = images.to_unit(images.shrink(image, EDGE_SIDE)).clip(0, 1)
     if masked is None:
-        return _boundaries(_lab(images.flatten(small))), shape
+        return _boundaries(images.flatten(small)), shape
     return _boundaries_of_known(small), shape
-
-
-def _lab(image: np.ndarray) -> np.ndarray:
-    return cv2.cvtColor(np.ascontiguousarray(images.rgb(image)), cv2.COLOR_RGB2Lab)
 
 
 def _boundaries_of_known(small: np.ndarray) -> np.ndarray:
     """Holes are filled from the nearest known pixels, so that their rims are not boundaries."""
-    from scipy.ndimage import distance_transform_edt
-
     unknown = small[..., 3] < 0.5  # less than half opaque, as in `images.visible`
     if unknown.all():
         raise ValueError("too much of the photo is masked to find edges in it")
     nearest = distance_transform_edt(unknown, return_distances=False, return_indices=True)
-    return _boundaries(_lab(small[tuple(nearest)])) * ~unknown
+    return _boundaries(small[tuple(nearest)]) * ~unknown
+
+
+def _boundaries(image: np.ndarray) -> np.ndarray:
+    """The fine scales say where a boundary is; it is strong only if all scales agree."""
+    lab = cv2.cvtColor(np.ascontiguousarray(images.rgb(image)), cv2.COLOR_RGB2Lab)
+    tensors = _change_tensors(lab)
+
+    xx, xy, yy = (_blur(part, 1) for part in tensors[0] + _MIDDLE_WEIGHT * tensors[1])
+    normal = np.arctan2(2 * xy, xx - yy) / 2
+    nx, ny = np.cos(normal), np.sin(normal)
+    fine, middle, coarse = (_change_along(tensor, nx, ny) for tensor in tensors)
+
+    is_crest = _crests(np.sqrt(fine**2 + _MIDDLE_WEIGHT * middle**2), nx, ny)
+    agreement = np.cbrt(fine * middle * coarse)
+    strength = _AGREEMENT_WEIGHT * agreement + _SUM_WEIGHT * (fine + middle + coarse)
+    return _graded_lines(skeletonize(is_crest & (strength > _WEAKEST_CREST)), strength)
+
+
+def _change_tensors(lab: np.ndarray) -> list[np.ndarray]:
+    """How fast the picture changes: its pixels, and then its histograms at each scale."""
+    light, a, b = cv2.split(_blur(lab, _DENOISE))
+    pixels = [_blur(channel, 1) / _FULL_STEP for channel in (light, a, b)]
+    tensors = [_gradient_tensor(pixels, [1, _COLOUR_WEIGHT, _COLOUR_WEIGHT])]
+
+    grain = _blur(np.abs(light - _blur(light, _GRAIN)), 1)
+    bins = _soft_bins(light / 100, _LIGHT_BINS)
+    bins += _soft_bins(np.sqrt(grain / _FULL_GRAIN), _GRAIN_BINS)
+    weights = [1.0] * len(bins)
+    for chroma in (a, b):
+        squashed = 0.5 + np.arctan((chroma - np.median(chroma)) / _FULL_CHROMA) / np.pi
+        bins += _soft_bins(squashed, _CHROMA_BINS)
+    weights += [_COLOUR_WEIGHT] * (len(bins) - len(weights))
+
+    halved = [cv2.pyrDown(channel) for channel in bins]  # pooling leaves no finer detail
+    for sigma in _POOLING:
+        roots = [np.sqrt(_blur(channel, sigma / 2) + _EMPTY_BIN) for channel in halved]
+        tensor = _gradient_tensor(roots, weights) * (sigma / 2) ** 2
+        tensors.append(np.array([cv2.pyrUp(part, dstsize=light.shape[::-1]) for part in tensor]))
+    return tensors
 
 
 def _blur(values: np.ndarray, sigma: float) -> np.ndarray:
@@ -75,68 +130,48 @@ def _blur(values: np.ndarray, sigma: float) -> np.ndarray:
 
 
 def _soft_bins(values: np.ndarray, count: int) -> list[np.ndarray]:
-    """Share values in 0..1 linearly between the two nearest of `count` bins."""
+    """Share values in 0..1 between the two nearest of `count` bins. Empty bins are left out."""
     place = values.clip(0, 1) * (count - 1)
-    return [
-        np.maximum(1 - np.abs(place - k), 0)
-        for k in range(count)
-        if place.min() < k + 1 and place.max() > k - 1
-    ]
+    least, most = place.min(), place.max()
+    return [np.maximum(1 - np.abs(place - k), 0) for k in range(count) if least - 1 < k < most + 1]
 
 
-def _tensor(channels: list[np.ndarray], weights: list[float]) -> np.ndarray:
+def _gradient_tensor(channels: list[np.ndarray], weights: list[float]) -> np.ndarray:
     """The summed outer products of the channels' gradients, as (xx, xy, yy)."""
     total = np.zeros((3, *channels[0].shape), np.float32)
     for channel, weight in zip(channels, weights, strict=True):
-        dx, dy = (cv2.Sobel(channel, -1, *way, scale=weight / 8) for way in ((1, 0), (0, 1)))
+        scale = weight / 8  # Sobel's kernel gives eight times the slope
+        dx = cv2.Sobel(channel, -1, 1, 0, scale=scale)
+        dy = cv2.Sobel(channel, -1, 0, 1, scale=scale)
         cv2.accumulateSquare(dx, total[0])
         cv2.accumulateProduct(dx, dy, total[1])
         cv2.accumulateSquare(dy, total[2])
     return total
 
 
-def _changes(lab: np.ndarray) -> list[np.ndarray]:
-    """Tensors of how fast the picture changes: its pixels, then its histograms at each scale."""
-    light, a, b = cv2.split(_blur(lab, 0.7))
-    grain = _blur(np.abs(light - _blur(light, 1.5)), 1)
-    groups = [(_soft_bins(light / 100, 6), 1.0), (_soft_bins(np.sqrt(grain / 8), 4), 1.0)]
-    for chroma in (a, b):  # bins are finest around the photo's own cast
-        groups.append(
-            (_soft_bins(0.5 + np.arctan((chroma - np.median(chroma)) / 20) / np.pi, 8), _COLOUR)
-        )
-    weights = [weight for bins, weight in groups for _ in bins]
-    halved = [cv2.pyrDown(channel) for bins, _ in groups for channel in bins]
-    tensors = [_tensor([_blur(c, 1) / 25 for c in (light, a, b)], [1, _COLOUR, _COLOUR])]
-    for sigma in _POOLING:
-        roots = [np.sqrt(_blur(channel, sigma / 2) + 0.01) for channel in halved]
-        tensor = _tensor(roots, weights) * (sigma / 2) ** 2
-        tensors.append(np.array([cv2.pyrUp(part, dstsize=light.shape[::-1]) for part in tensor]))
-    return tensors
+def _change_along(tensor: np.ndarray, nx: np.ndarray, ny: np.ndarray) -> np.ndarray:
+    xx, xy, yy = tensor
+    squared = xx * nx * nx + 2 * xy * nx * ny + yy * ny * ny
+    return np.sqrt(squared.clip(0))
 
 
-def _boundaries(lab: np.ndarray) -> np.ndarray:
-    """The fine scales say where a boundary is; it is strong only if all scales agree."""
-    tensors = _changes(lab)
-    xx, xy, yy = (_blur(part, 1) for part in tensors[0] + 0.7 * tensors[1])
-    normal = np.arctan2(2 * xy, xx - yy) / 2
-    nx, ny = np.cos(normal), np.sin(normal)
-    fine, middle, coarse = (
-        np.sqrt((t[0] * nx * nx + 2 * t[1] * nx * ny + t[2] * ny * ny).clip(0)) for t in tensors
-    )
-    ridge = np.sqrt(fine**2 + 0.7 * middle**2)
-    y, x = np.indices(ridge.shape, np.float32)
-    ahead, behind = (
-        cv2.remap(ridge, x + way * nx, y + way * ny, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-        for way in (1, -1)
-    )
-    strength = 0.7 * np.cbrt(fine * middle * coarse) + 0.1 * (fine + middle + coarse)
-    crests = skeletonize((ridge > ahead) & (ridge >= behind) & (strength > 0.025))
+def _crests(change: np.ndarray, nx: np.ndarray, ny: np.ndarray) -> np.ndarray:
+    """Where the change is greater than one pixel to either side, along the normal."""
+    y, x = np.indices(change.shape, np.float32)
+    ahead = cv2.remap(change, x + nx, y + ny, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    behind = cv2.remap(change, x - nx, y - ny, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return (change > ahead) & (change >= behind)
 
-    # A point borrows strength from its whole line, and long lines count for more.
-    chains = trace_thin(crests, strength, tolerance=np.inf)
-    sizes = np.bincount(chains.pieces)[chains.pieces]
-    means = np.bincount(chains.pieces, chains.strengths)[chains.pieces] / sizes
-    value = np.sqrt(chains.strengths * means) * np.minimum(sizes / 100, 1) ** 0.15
-    edges, pixels = np.zeros_like(ridge), np.rint(chains.points).astype(int)
-    edges[pixels[:, 1], pixels[:, 0]] = np.tanh((2.1 * value) ** 2)
+
+def _graded_lines(thin: np.ndarray, strength: np.ndarray) -> np.ndarray:
+    """A point borrows strength from its whole line, and long lines count for more."""
+    chains = trace_thin(thin, strength, tolerance=np.inf)
+    line_lengths = np.bincount(chains.pieces)[chains.pieces]
+    line_strengths = np.bincount(chains.pieces, chains.strengths)[chains.pieces] / line_lengths
+    for_length = np.minimum(line_lengths / _LONG_LINE, 1) ** _LENGTH_POWER
+    value = np.sqrt(chains.strengths * line_strengths) * for_length
+
+    edges = np.zeros_like(strength)
+    x, y = np.rint(chains.points).astype(int).T
+    edges[y, x] = np.tanh((_GAIN * value) ** 2)
     return edges

@@ -4,23 +4,39 @@ import math
 
 import numpy as np
 
-from ffcore.compute import allocating
+from ffcore.compute import compiled
 
 ORIENTATIONS = 8
 
 
-@allocating
 def splat(
     points: np.ndarray, angles: np.ndarray, weights: np.ndarray, height: int, width: int
 ) -> np.ndarray:
-    """A `(height, width, 8)` histogram. Each point is shared linearly among its nearest bins.
+    """Share each point linearly among its nearest bins.
 
-    `points` are `(x, y)` in cells, with the first cell's centre at 0.
+    Args:
+        points: `(N, 2)`, as `(x, y)` in cells, with the first cell's centre at 0.
+        angles: `(N,)`, in radians.
+        weights: `(N,)`, each point's mass.
+        height: in cells.
+        width: in cells.
+
+    Returns:
+        `(height, width, 8)` float32.
     """
     padded = np.zeros((height + 2, width + 2, ORIENTATIONS), np.float32)
+    _add_points(points, angles, weights, padded)
+    return padded[1:-1, 1:-1].copy()
+
+
+@compiled
+def _add_points(
+    points: np.ndarray, angles: np.ndarray, weights: np.ndarray, padded: np.ndarray
+) -> None:
+    height, width, _ = padded.shape
     for n in range(len(points)):
         x, y = points[n, 0] + 1, points[n, 1] + 1
-        if not (0 <= x < width + 1 and 0 <= y < height + 1):
+        if not ((0 <= x < width - 1) & (0 <= y < height - 1)):
             continue
         sector = angles[n] * (ORIENTATIONS / math.pi)
         column, row, lower = int(x), int(y), math.floor(sector)
@@ -30,4 +46,3 @@ def splat(
                 share = weights[n] * (1 - abs(y - row - dy)) * (1 - abs(x - column - dx))
                 padded[row + dy, column + dx, lower % ORIENTATIONS] += share * (1 - turn)
                 padded[row + dy, column + dx, (lower + 1) % ORIENTATIONS] += share * turn
-    return padded[1:-1, 1:-1].copy()

@@ -11,13 +11,25 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 from skimage.morphology import skeletonize
 
-from ffcore.compute import allocating
-from ffcore.shape.contours import Contours, as_line_map, shrink_lines, trace_thin
+from ffcore.shape.anchors import Anchors, choose_anchors
+from ffcore.shape.contours import Contours
+from ffcore.shape.lines import as_line_map, shrink_lines
+from ffcore.shape.tracing import trace_thin
 
 SIZE = 64.0  # a shape's box has an area of SIZE x SIZE units, wherever it is placed
-_RASTER = 256  # every drawing is traced at this size, so its own size does not matter
+
+# How a drawing is read; set by hand. A saved `Detector` depends on all of these.
+_RASTER = 256  # every drawing is traced with this many pixels a side; lengths below are in them
 _MARGIN = 4
-_NEIGHBOURS = 20
+_SPECK_RATIO = 40  # a mark this many times smaller than the largest is left out
+_SHRUNK_INK = 0.2  # the least that counts as ink, once a drawing is shrunk
+_ENLARGED_INK = 0.3  # or enlarged
+_WIDEST_STROKE = _RASTER / 12  # as a half-width. Anything thicker is a filled area;
+_WIDEST_UNEVEN_STROKE = _RASTER / 25  # and so is anything thicker than this,
+_UNEVEN = 2.5  # if it is also this many times thicker than the usual line
+_BORDER_DEPTH = 1.5  # what is kept of a filled area
+_SHORTEST_STROKE = 10
+_PROBE = 3  # how far to each side of a line we look for the inside
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,72 +38,79 @@ class Model:
 
     Attributes:
         outline: every point of the drawing's lines.
-        bins: evenly spaced points of the outline, the model side of the histogram flow.
-        anchors: `(K, 3)`, the other bins from which each bin's place is predicted.
-        alpha: `(K, 3)`, the slides' alpha: a bin's position as a mix of its anchors'.
-        gamma: `(K, 3)`, the slides' beta - alpha: its tangent as a mix of their positions.
-        inside: +1 where the shape lies to the right of a bin's tangent, -1 left, 0 on no border.
+        bins: K evenly spaced points of the outline, the model's side of the histogram flow.
+        anchors: how each bin is predicted from three others.
+        inside: `(K,)`: +1 where the shape lies to the right of a bin's tangent, -1 to the left,
+            and 0 on a line that is no border.
         silhouette: the closed borders of the filled shape, each `(n, 2)`.
         to_pixels: `(3, 2)`, the affine map from this frame to the drawing's pixels.
     """
 
     outline: Contours
     bins: Contours
-    anchors: np.ndarray
-    alpha: np.ndarray
-    gamma: np.ndarray
+    anchors: Anchors
     inside: np.ndarray
     silhouette: tuple[np.ndarray, ...]
     to_pixels: np.ndarray
 
     @classmethod
     def from_drawing(cls, drawing: ArrayLike, *, n_bins: int = 64) -> Self:
-        """Model a line drawing or a filled silhouette, `(H, W)` and high on the ink."""
-        lines, factors, corner = _raster(as_line_map(drawing, "drawing"))
-        thin = skeletonize(lines)
-        traced = trace_thin(thin, np.ones(thin.shape), tolerance=np.inf, shortest=10)
+        """Model a line drawing or a filled silhouette.
+
+        Args:
+            drawing: `(H, W)`, of any size, high on the ink.
+            n_bins: K. More bins follow finer detail, and make a larger programme.
+
+        Returns:
+            The model.
+        """
+        lines, factors, corner = _raster(_ink(as_line_map(drawing, "drawing")))
+        thin = skeletonize(_hollowed(lines))
+        traced = trace_thin(thin, np.ones(thin.shape), tolerance=np.inf, shortest=_SHORTEST_STROKE)
         if len(traced) < n_bins or np.linalg.eigvalsh(np.cov(traced.points.T))[0] < 1:
             raise ValueError("the drawing is a dot or a straight line, which has no shape to align")
+
         low, high = traced.points.min(axis=0), traced.points.max(axis=0)
-        centre, unit = (low + high) / 2, math.sqrt(np.prod(high - low)) / SIZE
+        centre = (low + high) / 2
+        unit = math.sqrt(np.prod(high - low)) / SIZE
         outline = traced.transformed(np.eye(2) / unit, -centre / unit)
+        origin = corner + (centre + 0.5 - _MARGIN) / factors - 0.5
 
         along = np.cumsum(outline.lengths)
         picks = np.searchsorted(along, (np.arange(n_bins) + 0.5) / n_bins * along[-1])
         bins = outline.take(picks)
         bins.lengths[:] = along[-1] / n_bins
 
-        filled = _fill(thin, traced)
-        across = traced.tangents[picks] @ [[0, 3], [-3, 0]]
-        right, left = (
-            ndimage.map_coordinates(filled, (traced.points[picks] + side).T[::-1], order=0)
-            for side in (across, -across)
-        )
-        borders = cv2.findContours(filled, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
-        anchors, alpha, gamma = choose_anchors(bins.points, bins.tangents)
+        filled = _filled(thin, traced)
+        borders, _ = cv2.findContours(filled, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
         return cls(
-            outline,
-            bins,
-            anchors,
-            alpha,
-            gamma,
-            right.astype(int) - left,
-            tuple((border[:, 0] - centre) / unit for border in borders),
-            np.vstack([np.diag(unit / factors), corner + (centre + 0.5 - _MARGIN) / factors - 0.5]),
+            outline=outline,
+            bins=bins,
+            anchors=choose_anchors(bins.points, bins.tangents),
+            inside=_inner_sides(traced.take(picks), filled),
+            silhouette=tuple((border[:, 0] - centre) / unit for border in borders),
+            to_pixels=np.vstack([np.diag(unit / factors), origin]),
         )
 
     @cached_property
     def extent(self) -> np.ndarray:
-        """The width and height of the outline."""
+        """The width and height of the outline, in units."""
         return np.ptp(self.outline.points, axis=0)
 
     def from_pixels(self, points: ArrayLike) -> np.ndarray:
-        """Points of the drawing, in the canonical frame."""
+        """Bring points of the drawing into the canonical frame.
+
+        Args:
+            points: `(..., 2)`, as `(x, y)` in the drawing's pixels.
+
+        Returns:
+            The same shape, in units.
+        """
         return (np.asarray(points) - self.to_pixels[2]) / self.to_pixels.diagonal()
 
 
-def _raster(drawing: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The lines cropped and resized to a fixed size, with that map's factors and corner."""
+def _ink(drawing: np.ndarray) -> np.ndarray:
+    """Where the drawing is high, without the specks that would stretch its box."""
     if drawing.max() <= drawing.min():
         raise ValueError("the drawing is empty: it has no lines")
     ink = drawing > (drawing.max() + drawing.min()) / 2
@@ -99,77 +118,57 @@ def _raster(drawing: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     if border.all() and ink.mean() > 0.5:
         raise ValueError("the drawing must be high on the line, but it is high all round the edge")
     _, labels, stats, _ = cv2.connectedComponentsWithStats(ink.astype(np.uint8))
-    spans = stats[1:, 2:4].max(axis=1)
-    ink = np.r_[False, spans > spans.max() / 40][labels]  # specks would stretch the box
+    spans = stats[1:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1)
+    is_kept = np.r_[False, spans > spans.max() / _SPECK_RATIO]
+    return is_kept[labels]
+
+
+def _raster(ink: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The ink cropped and resized to a fixed size, with that map's factors and corner."""
     x, y, width, height = cv2.boundingRect(ink.astype(np.uint8))
     crop = ink[y : y + height, x : x + width].astype(np.float32)
-    size = np.maximum(np.rint(np.multiply((width, height), _RASTER / max(width, height))), 1)
     if max(width, height) > _RASTER:
-        lines = shrink_lines(crop, _RASTER) > 0.2
+        lines = shrink_lines(crop, _RASTER) > _SHRUNK_INK
     else:
-        lines = cv2.resize(crop, size.astype(int).tolist(), interpolation=cv2.INTER_LINEAR) > 0.3
+        zoom = _RASTER / max(width, height)
+        size = [max(round(side * zoom), 1) for side in (width, height)]
+        lines = cv2.resize(crop, size, interpolation=cv2.INTER_LINEAR) > _ENLARGED_INK
     factors = np.divide(lines.shape[::-1], (width, height))
-    lines = np.pad(lines, _MARGIN)
+    return np.pad(lines, _MARGIN), factors, np.array([x, y])
+
+
+def _hollowed(lines: np.ndarray) -> np.ndarray:
+    """A pen's stroke is thin and of even width. Of anything else, keep only the border."""
     depth = cv2.distanceTransform(lines.astype(np.uint8), cv2.DIST_L2, 5)
-    ridge = depth[skeletonize(lines)]
-    # A pen's stroke is thin and of even width. Anything else is a filled area: take its border.
-    if depth.max() > _RASTER / 12 or depth.max() > max(_RASTER / 25, 2.5 * np.median(ridge)):
-        lines &= depth < 1.5
-    return lines, factors, np.array([x, y])
+    usual = np.median(depth[skeletonize(lines)])
+    widest = min(_WIDEST_STROKE, max(_WIDEST_UNEVEN_STROKE, _UNEVEN * usual))
+    return lines & (depth < _BORDER_DEPTH) if depth.max() > widest else lines
 
 
-def _fill(thin: np.ndarray, traced: Contours) -> np.ndarray:
+def _filled(thin: np.ndarray, traced: Contours) -> np.ndarray:
     """What the lines enclose, once each loose end is joined to the nearest other."""
-    closed = np.zeros(thin.shape, np.uint8)
     pixels = np.rint(traced.points).astype(np.int32)
     chains = np.split(pixels, np.flatnonzero(np.diff(traced.pieces)) + 1)
-    cv2.polylines(closed, chains, False, 1, 2)
+    closed = np.zeros(thin.shape, np.uint8)
+    cv2.polylines(closed, chains, isClosed=False, color=1, thickness=2)
+
     crowd = ndimage.convolve(thin.astype(int), np.ones((3, 3), int))
-    tips = np.array([chain[end] for chain in chains for end in (0, -1)])
-    tips = tips[crowd[tips[:, 1], tips[:, 0]] <= 2]
-    gaps = np.linalg.norm(tips[:, None] - tips, axis=2) + np.diag(np.full(len(tips), np.inf))
-    for _ in range(len(tips) // 2):
+    ends = np.array([chain[end] for chain in chains for end in (0, -1)])
+    loose = ends[crowd[ends[:, 1], ends[:, 0]] <= 2]  # itself, and one neighbour
+    gaps = np.linalg.norm(loose[:, None] - loose, axis=2)
+    np.fill_diagonal(gaps, np.inf)
+    for _ in range(len(loose) // 2):
         pair = list(np.unravel_index(gaps.argmin(), gaps.shape))
-        cv2.polylines(closed, [tips[pair]], False, 1, 2)
-        gaps[pair], gaps[:, pair] = np.inf, np.inf
+        cv2.polylines(closed, [loose[pair]], isClosed=False, color=1, thickness=2)
+        gaps[pair] = gaps[:, pair] = np.inf
     return ndimage.binary_fill_holes(closed | thin).astype(np.uint8)
 
 
-def choose_anchors(points: np.ndarray, tangents: np.ndarray) -> tuple[np.ndarray, ...]:
-    """For each point, three others and the mixes of them that give its position and tangent."""
-    distances = np.linalg.norm(points[:, None] - points, axis=2)
-    order = np.argsort(distances.round(6), axis=1, kind="stable")
-    ranks = np.unique(np.geomspace(1, len(points) - 1, 2 * _NEIGHBOURS).astype(int))
-    return _best_triples(points, tangents, order[:, ranks])
-
-
-@allocating
-def _best_triples(
-    points: np.ndarray, tangents: np.ndarray, neighbours: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    """Pick the triple whose prediction errs least, given noisy positions and a gentle bend."""
-    anchors = np.zeros((len(points), 3), np.int64)
-    alpha, gamma = np.zeros((len(points), 3)), np.zeros((len(points), 3))
-    for k, near in enumerate(neighbours):
-        x, y = points[near, 0] - points[k, 0], points[near, 1] - points[k, 1]
-        error = 1 + ((x * x + y * y) / 200) ** 2
-        tx, ty = tangents[k]
-        best = np.inf
-        for a in range(len(near)):
-            for b in range(a):
-                for c in range(b):
-                    area = (x[b] - x[a]) * (y[c] - y[a]) - (x[c] - x[a]) * (y[b] - y[a])
-                    if abs(area) < 1e-6:
-                        continue
-                    cost, corners = 0.0, ((a, b, c), (b, c, a), (c, a, b))
-                    for i, j, m in corners:
-                        place = (x[j] * y[m] - x[m] * y[j]) / area
-                        slope = ((y[j] - y[m]) * tx + (x[m] - x[j]) * ty) / area
-                        cost += (place**2 + 100 * slope**2) * error[i]
-                    if cost < best:
-                        best = cost
-                        for slot, (i, j, m) in enumerate(corners):
-                            anchors[k, slot] = near[i]
-                            alpha[k, slot] = (x[j] * y[m] - x[m] * y[j]) / area
-                            gamma[k, slot] = ((y[j] - y[m]) * tx + (x[m] - x[j]) * ty) / area
-    return anchors, alpha, gamma
+def _inner_sides(bins: Contours, filled: np.ndarray) -> np.ndarray:
+    """`Model.inside`, for bins in the pixels of `filled`."""
+    to_right = bins.tangents @ [[0, _PROBE], [-_PROBE, 0]]
+    right, left = (
+        ndimage.map_coordinates(filled, places.T[::-1], order=0)
+        for places in (bins.points + to_right, bins.points - to_right)
+    )
+    return right.astype(np.int64) - left

@@ -1,165 +1,246 @@
-"""Smooth maps of the plane: an affine part plus a bump at each control point."""
+"""Smooth maps of the plane, the slides' T: an affine part plus a bump at each control point."""
 
-import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ffcore.compute import allocating
+from ffcore.compute import compiled
 from ffcore.shape.contours import Contours
 
-WIDTH = 24.0  # of a bump, in units
+# Set by hand. A saved `Detector` depends on these.
+_BUMP_WIDTH = 24.0  # units
+_SLOPE_VARIANCE = 10.0  # of the prior on a change of the affine part, which leaves it all but free
+_SHIFT_VARIANCE = 100.0
+_INVERSE_TRUST = 10.0  # as in `towards`, when fitting an inverse
+_INVERSE_BEND = 10.0
+_STEPS_PER_WIDTH = 1000  # a tangent is carried by a step this much shorter than a bump
+_TINY = 1e-6  # the least trust, and the least scale
 
 
 @dataclass(frozen=True, eq=False)
 class Warp:
-    """The map `[x, y, 1] @ affine + sum_k weights[k] / (1 + |(x, y) - centres[k]|^2 / width^2)`."""
+    """The map `[x, y, 1] @ affine + sum_k weights[k] / (1 + |(x, y) - centres[k]|^2 / width^2)`.
+
+    Attributes:
+        affine: `(3, 2)`.
+        centres: `(K, 2)`, the control points.
+        weights: `(K, 2)`, the height of each one's bump.
+        width: of every bump, in the units of the centres.
+    """
 
     affine: np.ndarray
     centres: np.ndarray
     weights: np.ndarray
-    width: float = WIDTH
+    width: float = _BUMP_WIDTH
 
     @classmethod
-    def from_affine(cls, affine: ArrayLike, centres: np.ndarray, width: float = WIDTH) -> Self:
-        """A `(3, 2)` affine map, with control points that can bend it later."""
-        return cls(np.asarray(affine, dtype=float), centres, np.zeros_like(centres), width)
+    def from_affine(cls, affine: ArrayLike, centres: np.ndarray) -> Self:
+        """Make an affine map that can be bent later.
+
+        Args:
+            affine: `(3, 2)`.
+            centres: `(K, 2)`, the control points.
+
+        Returns:
+            The warp.
+        """
+        return cls(np.asarray(affine, dtype=float), centres, np.zeros_like(centres))
+
+    @property
+    def is_mirrored(self) -> bool:
+        """Whether the affine part turns a shape over."""
+        return bool(np.linalg.det(self.affine[:2]) < 0)
 
     def __call__(self, points: ArrayLike) -> np.ndarray:
-        """Map `(..., 2)` points."""
+        """Map points.
+
+        Args:
+            points: `(..., 2)`, as `(x, y)`.
+
+        Returns:
+            The same shape.
+        """
         array = np.asarray(points, dtype=float)
         if array.shape[-1:] != (2,):
             raise ValueError(f"points must be (..., 2), not {array.shape}")
-        flat = np.ascontiguousarray(array.reshape(-1, 2))
-        return _evaluate(flat, *self._parts).reshape(array.shape)
+        return self._map(array.reshape(-1, 2).T.copy()).T.copy().reshape(array.shape)
 
-    @property
-    def _parts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-        return self.affine, self.centres, self.weights, self.width
+    def _map(self, places: np.ndarray) -> np.ndarray:
+        """Map `(2, N)` places, a layout in which the loops vectorise."""
+        mapped = np.empty_like(places)
+        _fill_mapped(places, self.affine, self.centres, self.weights, self.width, mapped)
+        return mapped
 
     def carry(self, contours: Contours) -> Contours:
-        """Map contours, turning and stretching their tangents too."""
-        points, angles, stretch = _carry(contours.points, contours.angles, *self._parts)
-        lengths = contours.lengths * stretch
+        """Map contours, turning and stretching their tangents too.
+
+        Args:
+            contours: in the warp's own frame.
+
+        Returns:
+            Their image.
+        """
+        count, step = len(contours), self.width / _STEPS_PER_WIDTH
+        places = np.empty((2, 2 * count))  # the points, and then a step ahead of each
+        _fill_steps(contours.points, contours.angles, step, places)
+        mapped = self._map(places)
+        dx, dy = mapped[:, count:] - mapped[:, :count]
+        stretch = np.sqrt(dx * dx + dy * dy) / step
         return Contours(
-            points, angles, contours.strengths, lengths, contours.pieces, contours.sides
+            points=mapped[:, :count].T.copy(),
+            angles=np.arctan2(dy, dx),
+            strengths=contours.strengths,
+            lengths=contours.lengths * stretch,
+            pieces=contours.pieces,
+            sides=contours.sides,
         )
 
     def then(self, matrix: ArrayLike, shift: ArrayLike = (0, 0)) -> Self:
-        """This map followed by `point @ matrix + shift`."""
+        """Follow this map by `point @ matrix + shift`.
+
+        Args:
+            matrix: `(2, 2)`.
+            shift: `(x, y)`.
+
+        Returns:
+            The combined map.
+        """
         affine = self.affine @ matrix
         affine[2] += shift
         return type(self)(affine, self.centres, self.weights @ matrix, self.width)
 
     def towards(self, targets: np.ndarray, trust: np.ndarray | float, bend: float) -> Self:
-        """Adjust the map so that its control points come near `targets` (kernel ridge regression).
+        """Adjust the map so that its control points come near targets (kernel ridge regression).
 
         Args:
             targets: `(K, 2)`, where the control points should go.
             trust: the inverse variance of each target.
             bend: the prior variance of the change's non-affine part. 0 changes only the affine.
+
+        Returns:
+            The most probable map.
         """
-        trusts = np.full(len(targets), trust, dtype=float)
-        affine, weights = _regress(targets, trusts, float(bend), *self._parts)
-        return type(self)(affine, self.centres, weights, self.width)
+        count = len(targets)
+        trusts = np.full(count, trust, dtype=float)
+        middle = self.centres.sum(axis=0) / count
+        places = ((self.centres - middle) / self.width).T.copy()
+        covariance = np.empty((count, count))
+        _fill_covariance(places, trusts, float(bend), covariance)
+        pulls = np.linalg.solve(covariance, targets - self(self.centres))
+
+        affine = self.affine.copy()
+        _add_affine_change(places, pulls, middle, self.width, affine)
+        return type(self)(affine, self.centres, self.weights + bend * pulls, self.width)
 
     def inverse(self) -> Self:
-        """A map of the same kind that undoes this one at and around the control points."""
-        return type(self)(*_invert(*self._parts))
+        """Undo the map, at and around the control points.
+
+        Returns:
+            A map of the same kind, whose control points are the images of these.
+        """
+        moved = self(self.centres)
+        width = self.width * _growth(self.centres, moved)
+        design = np.ones((len(moved), 3))
+        design[:, :2] = moved
+        affine = np.ascontiguousarray(np.linalg.lstsq(design, self.centres)[0])
+        rough = type(self)(affine, moved, np.zeros_like(moved), width)
+        return rough.towards(self.centres, _INVERSE_TRUST, _INVERSE_BEND)
 
     def scale(self) -> float:
-        """By how much lengths grow: the root of the control points' growth in area."""
+        """Measure by how much lengths grow.
+
+        Returns:
+            The root of the control points' growth in area.
+        """
         return _growth(self.centres, self(self.centres))
 
 
-@allocating
-def _spread(points: np.ndarray) -> float:
-    """The determinant of the points' covariance."""
-    x, y = points[:, 0] - points[:, 0].mean(), points[:, 1] - points[:, 1].mean()
-    return abs((x * x).mean() * (y * y).mean() - (x * y).mean() ** 2)
-
-
-@allocating
 def _growth(before: np.ndarray, after: np.ndarray) -> float:
-    return max((_spread(after) / _spread(before)) ** 0.25, 1e-6)
+    return max((_scatter(after) / _scatter(before)) ** 0.25, _TINY)
 
 
-@allocating
-def _invert(
-    affine: np.ndarray, centres: np.ndarray, weights: np.ndarray, width: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    moved, ones = _evaluate(centres, affine, centres, weights, width), np.ones(len(centres))
-    width *= _growth(centres, moved)
-    back = np.ascontiguousarray(np.linalg.lstsq(np.column_stack((moved, ones)), centres)[0])
-    back, weights = _regress(centres, 10 * ones, 10.0, back, moved, 0 * weights, width)
-    return back, moved, weights, width
+@compiled
+def _scatter(points: np.ndarray) -> float:
+    """The determinant of the points' covariance."""
+    count = len(points)
+    sum_x = sum_y = xx = xy = yy = 0.0
+    for n in range(count):
+        sum_x += points[n, 0]
+        sum_y += points[n, 1]
+    for n in range(count):
+        x, y = points[n, 0] - sum_x / count, points[n, 1] - sum_y / count
+        xx += x * x
+        xy += x * y
+        yy += y * y
+    return abs((xx / count) * (yy / count) - (xy / count) * (xy / count))
 
 
-@allocating
-def _evaluate(
-    points: np.ndarray, affine: np.ndarray, centres: np.ndarray, weights: np.ndarray, width: float
-) -> np.ndarray:
-    x, y, mapped = points[:, 0].copy(), points[:, 1].copy(), np.empty_like(points)
-    u = affine[0, 0] * x + affine[1, 0] * y + affine[2, 0]
-    v = affine[0, 1] * x + affine[1, 1] * y + affine[2, 1]
-    squared = width * width
+@compiled
+def _fill_steps(points: np.ndarray, angles: np.ndarray, step: float, places: np.ndarray) -> None:
+    count = len(points)
+    for n in range(count):
+        places[0, n], places[1, n] = points[n, 0], points[n, 1]
+        places[0, count + n] = points[n, 0] + step * np.cos(angles[n])
+        places[1, count + n] = points[n, 1] + step * np.sin(angles[n])
+
+
+@compiled
+def _fill_mapped(
+    places: np.ndarray,
+    affine: np.ndarray,
+    centres: np.ndarray,
+    weights: np.ndarray,
+    width: float,
+    mapped: np.ndarray,
+) -> None:
+    x, y, u, v = places[0], places[1], mapped[0], mapped[1]
+    for axis in range(2):
+        by_x, by_y, shift = affine[0, axis], affine[1, axis], affine[2, axis]
+        for n in range(len(x)):
+            mapped[axis, n] = by_x * x[n] + by_y * y[n] + shift
+    squared_width = width * width
     for k in range(len(centres)):
-        cx, cy, wu, wv = centres[k, 0], centres[k, 1], weights[k, 0], weights[k, 1]
-        if wu != 0 or wv != 0:
+        centre_x, centre_y = centres[k, 0], centres[k, 1]
+        weight_u, weight_v = weights[k, 0], weights[k, 1]
+        if (weight_u != 0) | (weight_v != 0):
             for n in range(len(x)):
-                bump = squared / (squared + (x[n] - cx) ** 2 + (y[n] - cy) ** 2)
-                u[n] += wu * bump
-                v[n] += wv * bump
-    mapped[:, 0], mapped[:, 1] = u, v
-    return mapped
+                dx, dy = x[n] - centre_x, y[n] - centre_y
+                bump = squared_width / (squared_width + dx * dx + dy * dy)
+                u[n] += weight_u * bump
+                v[n] += weight_v * bump
 
 
-@allocating
-def _carry(
-    points: np.ndarray,
-    angles: np.ndarray,
-    affine: np.ndarray,
-    centres: np.ndarray,
-    weights: np.ndarray,
-    width: float,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    step, ahead = width / 1000, points.copy()
-    for n, angle in enumerate(angles):
-        ahead[n, 0] += step * math.cos(angle)
-        ahead[n, 1] += step * math.sin(angle)
-    mapped = _evaluate(points, affine, centres, weights, width)
-    change = _evaluate(ahead, affine, centres, weights, width) - mapped
-    dx, dy = change[:, 0], change[:, 1]
-    return mapped, np.arctan2(dy, dx), np.sqrt(dx * dx + dy * dy) / step
-
-
-@allocating
-def _regress(
-    targets: np.ndarray,
-    trust: np.ndarray,
-    bend: float,
-    affine: np.ndarray,
-    centres: np.ndarray,
-    weights: np.ndarray,
-    width: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The affine part and the weights, after their most probable changes."""
-    slope, shift = 10.0, 100.0  # prior variances of the affine change: all but free
-    mean_x, mean_y = centres[:, 0].mean(), centres[:, 1].mean()
-    x, y = (centres[:, 0] - mean_x) / width, (centres[:, 1] - mean_y) / width
-    covariance = np.empty((len(x), len(x)))
+@compiled
+def _fill_covariance(
+    places: np.ndarray, trusts: np.ndarray, bend: float, covariance: np.ndarray
+) -> None:
+    """Between the changes at control points: a bump, a slope, a shift, and each target's noise."""
+    x, y = places[0], places[1]
     for i in range(len(x)):
         u, v = x[i], y[i]
         for j in range(len(x)):
-            bump = 1 / (1 + (u - x[j]) ** 2 + (v - y[j]) ** 2)
-            covariance[i, j] = bend * bump + slope * (u * x[j] + v * y[j]) + shift
-        covariance[i, i] += 1 / max(trust[i], 1e-6)
-    misses = targets - _evaluate(centres, affine, centres, weights, width)
-    pull, change = np.linalg.solve(covariance.T, misses).copy(), np.empty((3, 2))
-    for d in range(2):
-        change[0, d] = slope * (x * pull[:, d]).sum() / width
-        change[1, d] = slope * (y * pull[:, d]).sum() / width
-        change[2, d] = shift * pull[:, d].sum() - mean_x * change[0, d] - mean_y * change[1, d]
-    return affine + change, weights + bend * pull
+            dx, dy = u - x[j], v - y[j]
+            bump = 1 / (1 + dx * dx + dy * dy)
+            slope = u * x[j] + v * y[j]
+            covariance[i, j] = bend * bump + _SLOPE_VARIANCE * slope + _SHIFT_VARIANCE
+        covariance[i, i] += 1 / max(trusts[i], _TINY)
+
+
+@compiled
+def _add_affine_change(
+    places: np.ndarray, pulls: np.ndarray, middle: np.ndarray, width: float, affine: np.ndarray
+) -> None:
+    """The slope's and the shift's shares of the regression, about the true origin."""
+    for axis in range(2):
+        by_x = by_y = total = 0.0
+        for k in range(len(pulls)):
+            by_x += places[0, k] * pulls[k, axis]
+            by_y += places[1, k] * pulls[k, axis]
+            total += pulls[k, axis]
+        slope_x = _SLOPE_VARIANCE * by_x / width
+        slope_y = _SLOPE_VARIANCE * by_y / width
+        affine[0, axis] += slope_x
+        affine[1, axis] += slope_y
+        affine[2, axis] += _SHIFT_VARIANCE * total - middle[0] * slope_x - middle[1] * slope_y

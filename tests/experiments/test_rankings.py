@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ffcore.shape import Ranking
-from ffcore.shape.boxes import boundary_agreement, iou, match_boxes, suppress
+from ffcore.experiments.rankings import Ranking, boundary_agreement, match_boxes
+from ffcore.shape.boxes import iou, suppress
 
 BOX, FAR = [0, 0, 10, 10], [50, 50, 60, 60]
 

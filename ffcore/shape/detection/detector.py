@@ -11,19 +11,25 @@ from numpy.typing import ArrayLike
 from ffcore.compute import one_blas_thread, spread
 from ffcore.io.models import load_model, save_model
 from ffcore.io.paths import PathLike
-from ffcore.shape.boxes import suppress
-from ffcore.shape.contours import as_line_map
+from ffcore.shape.boxes import as_boxes, suppress
 from ffcore.shape.detection import features, training
 from ffcore.shape.detection.classifier import Classifier
-from ffcore.shape.detection.search import Scene, Search
-from ffcore.shape.flow.alignment import Alignment, as_boxes
-from ffcore.shape.flow.programme import Settings
+from ffcore.shape.detection.photo import TracedPhoto
+from ffcore.shape.detection.search import Search
+from ffcore.shape.flow.alignment import Alignment
+from ffcore.shape.flow.settings import Settings
+from ffcore.shape.lines import as_line_map
 from ffcore.shape.model import Model
 from ffcore.shape.placements import affine_pose, rotation
 from ffcore.shape.warp import Warp
 
+# Chosen by cross-validation inside ETHZ's training images.
+_ASPECTS = 0.7, 1, 1.4  # the poses that are searched before any training
+_SHEARS = -0.2, 0, 0.2
 _OVERLAP = 0.15  # no two detections have a higher IoU
-_OPTIONS = ("mirror", "rotations", "segments", "aligned")
+
+_MOST_ROTATIONS = 360
+_OPTIONS = ("mirror", "rotations", "segments", "aligned")  # as they are saved
 
 
 class Detector:
@@ -49,33 +55,41 @@ class Detector:
         settings: Settings | None = None,
     ) -> None:
         self.drawing = as_line_map(drawing, "drawing")
-        self.mirror, self.rotations = mirror, [float(turn) for turn in rotations]
-        if not (1 <= len(self.rotations) <= 360 and np.isfinite(self.rotations).all()):
-            raise ValueError("rotations must be 1 to 360 angles, in degrees")
-        self.segments, self.aligned, self.settings = segments, aligned, settings or Settings()
-        model, flips = Model.from_drawing(self.drawing), [1, -1] if mirror else [1]
-        poses = [
-            affine_pose(model, aspect=a, shear=s) for a in (0.7, 1, 1.4) for s in (-0.2, 0, 0.2)
-        ]
+        self.mirror = mirror
+        self.rotations = [float(turn) for turn in rotations]
+        self.segments = segments
+        self.aligned = aligned
+        self.settings = settings or Settings()
+        if not (1 <= len(self.rotations) <= _MOST_ROTATIONS and np.isfinite(self.rotations).all()):
+            raise ValueError(f"rotations must be 1 to {_MOST_ROTATIONS} angles, in degrees")
+
+        model = Model.from_drawing(self.drawing)
+        poses = [affine_pose(model, aspect=a, shear=s) for a in _ASPECTS for s in _SHEARS]
+        flips = [1, -1] if mirror else [1]
         views = [np.diag([flip, 1]) @ rotation(turn) for flip in flips for turn in self.rotations]
         self.search = Search(model, poses, views, self.settings if aligned else None)
         self.classifier: Classifier | None = None
 
     @one_blas_thread()
     def detect(self, photo: ArrayLike, edges: ArrayLike | None = None) -> list[Alignment]:
-        """Every distinct match, best first. After `fit`, a score near or above 0 is a sure one.
+        """Search a photo.
 
         Args:
-            edges: the photo's edge map. By default, `find_edges` makes one.
+            photo: grey, RGB or RGBA.
+            edges: its `(H, W)` edge map. By default, `find_edges` makes one.
+
+        Returns:
+            Every distinct match, best first. After `fit`, the scores are the SVM's.
         """
-        scene = Scene.of(photo, edges, segments=self.segments)
-        candidates = self.search.propose(scene)
-        matches = self.search.examine(scene, candidates, describe=self.classifier is not None)
+        traced = TracedPhoto.of(photo, edges, segments=self.segments)
+        candidates = self.search.propose(traced)
+        matches = self.search.examine(traced, candidates, describe=self.classifier is not None)
         found = [match.alignment for match in matches]
         if found and self.classifier is not None:
-            trained = self.classifier(features.as_rows([match.blocks for match in matches]))
-            found = [replace(a, score=float(s)) for a, s in zip(found, trained, strict=True)]
-        boxes, scores = np.array([a.box for a in found]), np.array([a.score for a in found])
+            scores = self.classifier(features.as_rows([match.blocks for match in matches]))
+            found = [replace(a, score=float(s)) for a, s in zip(found, scores, strict=True)]
+        boxes = np.array([alignment.box for alignment in found])
+        scores = np.array([alignment.score for alignment in found])
         return [found[i] for i in suppress(boxes, scores, _OVERLAP)]
 
     def fit(
@@ -87,24 +101,36 @@ class Detector:
         """Learn the class's typical poses, then an SVM over the candidates that they give.
 
         Args:
+            photos: some with the shape, and some without. Twenty of each are plenty.
             boxes: for each photo, the `(n, 4)` boxes of every instance; `n` may be 0.
             edges: for each photo, its edge map. By default, `find_edges` makes them.
+
+        Returns:
+            This detector.
         """
         inputs = [photos] if edges is None else [photos, edges]
         if len({len(given) for given in inputs if isinstance(given, Sized)}) > 1:
             raise ValueError("there must be one edge map for each photo")
-        scenes = list(spread(partial(Scene.of, segments=self.segments), *inputs))
-        if len(truth := list(boxes)) != len(scenes):
-            raise ValueError(f"there are {len(scenes)} photos but {len(truth)} sets of boxes")
-        examples = [(s, as_boxes(b, s.shape)) for s, b in zip(scenes, truth, strict=True)]
-        if not any(len(found) for _, found in examples):
+        traced = list(spread(partial(TracedPhoto.of, segments=self.segments), *inputs))
+        truths = list(boxes)
+        if len(truths) != len(traced):
+            raise ValueError(f"there are {len(traced)} photos but {len(truths)} sets of boxes")
+        pairs = zip(traced, truths, strict=True)
+        examples = [(photo, as_boxes(truth, photo.shape)) for photo, truth in pairs]
+        if not any(len(truth) for _, truth in examples):
             raise ValueError("fit needs at least one box")
+
         search = training.learn_poses(self.search, examples)
-        self.classifier, self.search = training.learn_classifier(search, examples), search
+        self.classifier = training.learn_classifier(search, examples)
+        self.search = search
         return self
 
     def save(self, path: PathLike) -> None:
-        """Write the detector to `path` as an `.npz`."""
+        """Write the detector, fitted or not.
+
+        Args:
+            path: an `.npz` file.
+        """
         arrays = {name: getattr(self, name) for name in ("drawing", *_OPTIONS)}
         arrays |= {f"settings.{name}": value for name, value in self.settings._asdict().items()}
         arrays["poses"] = [np.vstack([pose.affine, pose.weights]) for pose in self.search.poses]
@@ -114,15 +140,25 @@ class Detector:
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """Read a detector that `save` wrote."""
+        """Read a detector.
+
+        Args:
+            path: a file that `save` wrote.
+
+        Returns:
+            The detector.
+        """
         with load_model(path, "Detector") as saved:
             settings = Settings(*(saved[f"settings.{name}"].item() for name in Settings._fields))
             options = {name: saved[name].tolist() for name in _OPTIONS}
-            self = cls(saved["drawing"], settings=settings, **options)
-            if len(saved["poses"]) != len(self.search.poses) or "svm.scale" in saved:  # fitted
-                self.classifier = Classifier(*(saved[f"svm.{f.name}"] for f in fields(Classifier)))
-            centres = self.search.model.bins.points
-            self.search = self.search.with_poses(
-                [Warp(p[:3], centres, p[3:]) for p in saved["poses"]]
-            )
-            return self
+            detector = cls(saved["drawing"], settings=settings, **options)
+
+            # Either sign of fitting demands the whole classifier, so damage cannot drop it unseen.
+            has_learned_poses = len(saved["poses"]) != len(detector.search.poses)
+            if has_learned_poses or "svm.scale" in saved:
+                arrays = (saved[f"svm.{field.name}"] for field in fields(Classifier))
+                detector.classifier = Classifier(*arrays)
+            centres = detector.search.model.bins.points
+            poses = [Warp(rows[:3], centres, rows[3:]) for rows in saved["poses"]]
+            detector.search = detector.search.with_poses(poses)
+            return detector

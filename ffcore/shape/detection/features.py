@@ -5,81 +5,116 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from ffcore.shape.boxes import bounding_box
+from ffcore.shape.boxes import bounding_box, grown
 from ffcore.shape.contours import Contours
-from ffcore.shape.flow.deform import Flow
+from ffcore.shape.flow.deform import HistogramFlow
 from ffcore.shape.histograms import splat
 from ffcore.shape.model import Model
 from ffcore.shape.warp import Warp
 
-# Each block's share of the distance between two candidates.
-WEIGHTS = {
-    "rigid": 1.0,
-    "rigid fine": 0.3,
-    "aligned": 1.0,
-    "selected": 0.5,
-    "costs": 0.3,
-    "strain": 0.3,
-    "pose": 0.1,
-    "size": 0.05,
+# Chosen by cross-validation inside ETHZ's training images. A saved `Detector` depends on them.
+SHARES = {  # of each block, in the distance between two candidates
+    "rigid": 1.0,  # the contours in the candidate's box, before any flow
+    "rigid fine": 0.3,  # the same in finer cells, in place of the next four if nothing is aligned
+    "aligned": 1.0,  # the contours, warped back into the canonical frame
+    "selected": 0.5,  # only those that the programme selected
+    "costs": 0.3,  # the ground distance that each bin paid
+    "strain": 0.3,  # and its error in the affine constraints
+    "pose": 0.1,  # the warped bins' places
+    "size": 0.05,  # against the photo's
 }
-_MARGIN = 8.0  # units of context around the shape
+# Lengths are in units.
+_COARSE_CELL, _SELECTED_CELL, _FINE_CELL = 8, 6, 4
+_CONTEXT = 8.0  # around the shape
+_CONTRAST_SIGMA = 8  # a cell's edges are measured against those within this distance
+
+Blocks = dict[str, np.ndarray]
 
 
 def describe(
-    model: Model, start: Warp, warp: Warp, flows: list[Flow], contours: Contours, extent: float
-) -> dict[str, np.ndarray]:
-    """Blocks of features for a candidate, which has been brought upright.
+    model: Model,
+    start: Warp,
+    warp: Warp,
+    flows: list[HistogramFlow],
+    contours: Contours,
+    extent: float,
+) -> Blocks:
+    """Describe a candidate, which has been brought upright.
 
     Args:
-        start, warp: the model's place before and after the flows.
-        flows: none, if alignment is switched off.
-        extent: the square root of the image's area.
+        model: the shape.
+        start: its place before the flows.
+        warp: its place after them.
+        flows: one for each pass; none, if alignment is switched off.
+        contours: the image.
+        extent: the square root of the image's area, in pixels.
+
+    Returns:
+        Flat float32 blocks of features, named as in `SHARES`.
     """
     unit = start.scale()
-    both = bounding_box(np.vstack([start(model.bins.points), warp(model.bins.points)]))
-    around = both + np.multiply([-2, -2, 2, 2], _MARGIN * unit)
-    near = contours.within(around, unit)
+    warped_bins = warp(model.bins.points)
+    before_and_after = bounding_box(np.vstack([start(model.bins.points), warped_bins]))
+    around = grown(before_and_after, 2 * _CONTEXT * unit)
+    near = contours.within(around, spacing=unit)
+
     box = bounding_box(start(model.outline.points))
     factors = model.extent / (box[2:] - box[:2])
     rigid = near.transformed(np.diag(factors), -(box[:2] + box[2:]) / 2 * factors)
-    points = warp(model.bins.points)
+    centred = warped_bins - warped_bins.mean(axis=0)
     blocks = {
-        "rigid": _histogram(model, rigid, 8),
-        "pose": (points - points.mean(axis=0)) / np.sqrt(points.var(axis=0).sum()),
+        "rigid": _histogram(model, rigid, _COARSE_CELL),
+        "pose": centred / np.sqrt(warped_bins.var(axis=0).sum()),
         "size": np.log([unit / extent]),
     }
+
     if flows:
-        back = warp.inverse()
-        n_bins = len(model.bins)
-        blocks["aligned"] = _histogram(model, carried := back.carry(near), 4)
-        picked = (
-            carried
-            if flows[-1].contours is contours
-            else back.carry(flows[-1].contours.within(around, unit))
-        )
-        picked = replace(picked, lengths=picked.lengths * flows[-1].selection(picked))
-        blocks["selected"] = _histogram(model, picked, 6)
-        blocks["costs"] = np.array([(f.programme.cost * f.solution.flow).sum(0) for f in flows])
-        residuals = np.array([flow.solution.residual[: 3 * n_bins] for flow in flows])
-        blocks["strain"] = np.abs(residuals).reshape(len(flows), 3, n_bins).sum(axis=1)
+        last, back = flows[-1], warp.inverse()
+        aligned = offered = back.carry(near)
+        if last.contours is not contours:  # it selected among segments
+            offered = back.carry(last.contours.within(around, spacing=unit))
+        selected = replace(offered, lengths=offered.lengths * last.selection(offered))
+        blocks["aligned"] = _histogram(model, aligned, _FINE_CELL)
+        blocks["selected"] = _histogram(model, selected, _SELECTED_CELL)
+        blocks["costs"] = np.array([_costs(flow) for flow in flows])
+        blocks["strain"] = np.array([_strain(flow) for flow in flows])
     else:
-        blocks["rigid fine"] = _histogram(model, rigid, 4)
+        blocks["rigid fine"] = _histogram(model, rigid, _FINE_CELL)
     return {name: block.astype(np.float32).ravel() for name, block in blocks.items()}
 
 
-def as_rows(described: list[dict[str, np.ndarray]]) -> np.ndarray:
-    """One row for each candidate, with its blocks end to end."""
+def as_rows(described: list[Blocks]) -> np.ndarray:
+    """Join each candidate's blocks end to end.
+
+    Args:
+        described: what `describe` gave for each of N candidates.
+
+    Returns:
+        `(N, D)`.
+    """
     return np.array([np.concatenate([*blocks.values()]) for blocks in described])
+
+
+def _costs(flow: HistogramFlow) -> np.ndarray:
+    return (flow.programme.cost * flow.solution.flow).sum(axis=0)
+
+
+def _strain(flow: HistogramFlow) -> np.ndarray:
+    n_bins = len(flow.start)
+    affine_rows = flow.solution.residual[: 3 * n_bins].reshape(3, n_bins)
+    return np.abs(affine_rows).sum(axis=0)
 
 
 def _histogram(model: Model, contours: Contours, cell: float) -> np.ndarray:
     """Oriented edge energy over the canonical frame: contrast-normalised, rooted, of norm 1."""
-    counts = np.rint((model.extent + 2 * _MARGIN) / cell).astype(int)
+    counts = np.rint((model.extent + 2 * _CONTEXT) / cell).astype(int)
     places = contours.points / cell + (counts - 1) / 2
-    weights = contours.lengths * contours.strengths
-    bins = splat(places, contours.angles, weights / cell, counts[1], counts[0])
+    weights = contours.lengths * contours.strengths / cell
+    bins = splat(places, contours.angles, weights, height=counts[1], width=counts[0])
+
     energy = np.einsum("yxo,yxo->yx", bins, bins)
-    energy = cv2.GaussianBlur(energy, (0, 0), 8 / cell, borderType=cv2.BORDER_REPLICATE)
-    bins = np.sqrt(bins / np.sqrt(energy + energy.mean() + 1e-5)[..., None])
-    return bins / np.sqrt(np.vdot(bins, bins) + 1e-6)
+    sigma = _CONTRAST_SIGMA / cell
+    local = cv2.GaussianBlur(energy, (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
+    contrast = np.sqrt(local + local.mean() + 1e-5)
+    roots = np.sqrt(bins / contrast[..., None])
+    return roots / np.sqrt(np.vdot(roots, roots) + 1e-6)

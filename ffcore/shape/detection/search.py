@@ -2,73 +2,71 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ffcore.compute import in_threads
-from ffcore.shape.contours import Contours, trace
 from ffcore.shape.detection import features
-from ffcore.shape.edges import edges_of
-from ffcore.shape.flow.alignment import Alignment, chosen, misfit
-from ffcore.shape.flow.deform import Flow, deform
-from ffcore.shape.flow.programme import Settings
-from ffcore.shape.model import Model
+from ffcore.shape.detection.photo import TracedPhoto
+from ffcore.shape.flow.alignment import Alignment
+from ffcore.shape.flow.deform import HistogramFlow, deform
+from ffcore.shape.flow.settings import Settings
+from ffcore.shape.model import SIZE, Model
 from ffcore.shape.placements import into_box
-from ffcore.shape.segments import find_segments, segment_borders
-from ffcore.shape.templates import Candidate, Templates, scales
+from ffcore.shape.templates import Candidate, Templates
 from ffcore.shape.warp import Warp
 
-CANDIDATES = 30  # per photo, for one view
-_CANDIDATE_OVERLAP = 0.6
+# Chosen by cross-validation inside ETHZ's training images.
+CANDIDATES = 30  # per photo, for one view; it grows as the root of the number of views
+_CANDIDATE_OVERLAP = 0.6  # no two have a higher IoU
 _GAP = 0.04  # ranking candidates needs no closer optimum
-
-
-@dataclass(frozen=True, eq=False)
-class Scene:
-    """A photo as the detector sees it: its contours, and what the programme selects among."""
-
-    shape: tuple[int, ...]
-    contours: Contours
-    choices: Contours
-
-    @classmethod
-    def of(cls, photo: ArrayLike, edges: ArrayLike | None = None, *, segments: bool) -> Self:
-        """Trace the given edges, or else our own."""
-        lines, shape = edges_of(photo, edges)
-        contours = choices = trace(lines).resized(lines.shape, shape)
-        if segments:
-            choices = segment_borders(find_segments(lines), lines).resized(lines.shape, shape)
-        return cls(shape, contours, choices)
-
-    def transformed(self, matrix: np.ndarray, shift: ArrayLike = (0, 0)) -> Self:
-        """The same scene with its points moved."""
-        contours = self.contours.transformed(matrix, shift)
-        plain = self.choices is self.contours
-        choices = contours if plain else self.choices.transformed(matrix, shift)
-        return replace(self, contours=contours, choices=choices)
-
-    def flipped(self, signs: tuple[int, int]) -> Self:
-        """The scene mirrored along each axis whose sign is -1."""
-        return self.transformed(
-            np.diag(signs), np.subtract(self.shape[::-1], 1) * np.less(signs, 0)
-        )
+_TEMPLATE_SHARE = 0.5  # of the rigid template's response, in the score before any training
+_SCALES_PER_OCTAVE = 5
+# A shape's size is the root of its box's area.
+_LARGEST = 1.1  # times the photo's size
+_SMALLEST_SHARE = 1 / 16  # of the photo's longer side
+_SMALLEST_PIXELS = 36
 
 
 class Match(NamedTuple):
-    """An aligned candidate with its untrained score, and its blocks of features."""
+    """An aligned candidate.
+
+    Attributes:
+        alignment: with the score that needs no training.
+        blocks: its features, if they were asked for.
+    """
 
     alignment: Alignment
-    blocks: dict[str, np.ndarray]
+    blocks: features.Blocks
+
+
+def scales(height: int, width: int) -> np.ndarray:
+    """List the scales at which a photo is searched.
+
+    Args:
+        height: in pixels.
+        width: in pixels.
+
+    Returns:
+        Pixels per unit, from a shape that fills the photo down to the smallest.
+    """
+    largest = _LARGEST * math.sqrt(height * width)
+    smallest = max(_SMALLEST_PIXELS, _SMALLEST_SHARE * max(height, width))
+    steps = np.arange(math.floor(_SCALES_PER_OCTAVE * math.log2(largest / smallest)) + 1)
+    return largest / SIZE * 0.5 ** (steps / _SCALES_PER_OCTAVE)
 
 
 class Search:
-    """Looks for each of a model's upright `poses`, under each of some `views`.
+    """Looks for each of a model's upright poses, under each of some views.
 
-    A view is a turn or a mirroring, as a matrix. Undoing it before a candidate is described lets
-    one classifier serve every view. If `settings` is None, nothing is aligned.
+    Undoing the view before a candidate is described lets one classifier serve every view.
+
+    Args:
+        model: the shape.
+        poses: warps of it that keep its size, in units.
+        views: turns and mirrorings, each a `(2, 2)` matrix.
+        settings: the programme's. If None, nothing is aligned.
     """
 
     def __init__(
@@ -78,57 +76,107 @@ class Search:
         views: Sequence[np.ndarray],
         settings: Settings | None,
     ) -> None:
-        self.model, self.poses, self.views, self.settings = model, poses, views, settings
+        self.model = model
+        self.poses = poses
+        self.views = views
+        self.settings = settings
         self._templates = Templates(model, [pose.then(view) for view in views for pose in poses])
 
     def with_poses(self, poses: Sequence[Warp]) -> Self:
-        """The same search for other poses."""
+        """Search in the same way for other poses.
+
+        Args:
+            poses: the new upright poses.
+
+        Returns:
+            The new search.
+        """
         return type(self)(self.model, poses, self.views, self.settings)
 
-    def propose(self, scene: Scene) -> list[Candidate]:
-        """The rigid templates' best placements."""
-        region, units = np.array([0, 0, *scene.shape[::-1]]), scales(*scene.shape)
+    def propose(self, photo: TracedPhoto) -> list[Candidate]:
+        """Slide the rigid templates over a photo.
+
+        Args:
+            photo: the photo.
+
+        Returns:
+            Their best placements, best first.
+        """
+        height, width = photo.shape
+        region = np.array([0, 0, width, height])
         count = round(CANDIDATES * len(self.views) ** 0.5)
-        return self._templates.scan(scene.contours, region, units, count, _CANDIDATE_OVERLAP)
+        units = scales(height, width)
+        return self._templates.scan(photo.contours, region, units, count, _CANDIDATE_OVERLAP)
 
     def examine(
-        self, scene: Scene, candidates: Sequence[Candidate], *, describe: bool
+        self, photo: TracedPhoto, candidates: Sequence[Candidate], *, describe: bool
     ) -> list[Match]:
-        """Align each candidate, and compute its features if asked."""
-        used = {candidate.pose // len(self.poses) for candidate in candidates}
-        upright = {index: scene.transformed(self.views[index].T) for index in used}
+        """Align candidates.
+
+        Args:
+            photo: the photo.
+            candidates: as from `propose`.
+            describe: whether to compute their features too.
+
+        Returns:
+            A match for each.
+        """
+        used = {self._view_of(candidate.pose) for candidate in candidates}
+        upright_photos = {index: photo.transformed(self.views[index].T) for index in used}
+        extent = math.sqrt(math.prod(photo.shape))
 
         def match(candidate: Candidate) -> Match:
-            view = self.views[index := candidate.pose // len(self.poses)]
-            seen, start = upright[index], candidate.start.then(view.T)
-            warp, flows = self._deform(start, seen)
-            score, objective, blocks = candidate.score, np.nan, {}
+            index = self._view_of(candidate.pose)
+            view, upright = self.views[index], upright_photos[index]
+            start = candidate.start.then(view.T)
+            warp, flows = self._deform(start, upright)
             if flows:
-                score = 1 - misfit(flows) + candidate.score / 2
+                score = 1 - flows[-1].solution.objective + _TEMPLATE_SHARE * candidate.score
                 objective = flows[0].solution.objective
+                selected = flows[-1].selected_contours
+            else:
+                score, objective = candidate.score, np.nan
+                selected = upright.contours.take(np.arange(0))
+            blocks = {}
             if describe:
-                extent = math.sqrt(math.prod(scene.shape))
-                blocks = features.describe(self.model, start, warp, flows, seen.contours, extent)
-            selected = chosen(flows[-1]) if flows else seen.contours.take(np.arange(0))
-            placed, selected = warp.then(view), selected.transformed(view)
-            return Match(
-                Alignment(score, objective, self.model, placed, scene.shape, selected), blocks
+                blocks = features.describe(self.model, start, warp, flows, upright.contours, extent)
+            alignment = Alignment(
+                score=score,
+                objective=objective,
+                model=self.model,
+                to_image=warp.then(view),
+                image_shape=photo.shape,
+                selected=selected.transformed(view),
             )
+            return Match(alignment, blocks)
 
         return in_threads(match, candidates)
 
-    def explain(self, scene: Scene, box: np.ndarray) -> tuple[Candidate, Warp]:
-        """The pose and view that best fill a true box, and the upright warp that they lead to."""
+    def explain(self, photo: TracedPhoto, box: np.ndarray) -> tuple[Candidate, Warp]:
+        """Find the pose and view that best fill a true box.
+
+        Args:
+            photo: the photo.
+            box: `(x0, y0, x1, y1)`.
+
+        Returns:
+            That candidate, and the upright warp that it leads to.
+        """
         trials = []
         for index, pose in enumerate(self._templates.poses):
             start = into_box(self.model, pose, box)
-            warp, flows = self._deform(start, scene)
-            upright = into_box(self.model, warp, box).then(self.views[index // len(self.poses)].T)
+            warp, flows = self._deform(start, photo)
+            view = self.views[self._view_of(index)]
+            upright = into_box(self.model, warp, box).then(view.T)
             cost = sum(flow.solution.objective for flow in flows)
             trials.append((cost, Candidate(start, box, 0.0, index), upright))
-        return min(trials, key=lambda trial: trial[0])[1:]
+        _, candidate, upright = min(trials, key=lambda trial: trial[0])
+        return candidate, upright
 
-    def _deform(self, start: Warp, scene: Scene) -> tuple[Warp, list[Flow]]:
+    def _view_of(self, template: int) -> int:
+        return template // len(self.poses)
+
+    def _deform(self, start: Warp, photo: TracedPhoto) -> tuple[Warp, list[HistogramFlow]]:
         if self.settings is None:
             return start, []
-        return deform(self.model, start, scene.choices, self.settings, gap=_GAP)
+        return deform(self.model, start, photo.choices, self.settings, gap=_GAP)

@@ -7,19 +7,31 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ffcore.shape.boxes import area, bounding_box
-from ffcore.shape.contours import WEAKEST, Contours, as_line_map, trace
-from ffcore.shape.flow.deform import Flow, deform
-from ffcore.shape.flow.programme import Settings
+from ffcore.compute import one_blas_thread
+from ffcore.shape.boxes import area, as_boxes, bounding_box, grown
+from ffcore.shape.contours import Contours
+from ffcore.shape.flow.deform import deform
+from ffcore.shape.flow.settings import Settings
+from ffcore.shape.lines import FAINTEST_LINE, as_line_map
 from ffcore.shape.model import SIZE, Model
 from ffcore.shape.placements import affine_pose, into_box
 from ffcore.shape.segments import segment_borders
 from ffcore.shape.templates import Templates
+from ffcore.shape.tracing import trace
 from ffcore.shape.warp import Warp
 
-_TURNS = range(-40, 41, 8)
+# The search for starting poses, set by hand. Lengths are in units.
+_TURNS = range(-40, 41, 8)  # degrees
 _SHEARS = np.linspace(-0.36, 0.36, 7)
+_SCALES = np.array([0.9, 0.95, 1, 1.05])  # of the box, which may be loose
+_SHORTLIST = 60  # rigid placements, from which the starts are picked
 _STARTS = 3
+_DISTINCT = 4  # two starts' bins lie at least this far apart, on average
+_PASSES = 3  # programmes from each start
+_CONTEXT = 32  # contours are traced this far around the box
+_SLACK = 4  # and there must be some within this distance of it
+
+_SUBPIXEL_BITS = 4  # of the polygon that OpenCV fills
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +41,8 @@ class Alignment:
     Attributes:
         score: higher is a better match.
         objective: the value of the first programme solved; NaN if alignment is switched off.
-        model, to_image: the shape, and the warp from its canonical frame to the image's pixels.
+        model: the shape.
+        to_image: the warp from the shape's canonical frame to the image's pixels.
         image_shape: the image's `(H, W)`.
         selected: the parts of the image's contours that the last programme chose.
     """
@@ -42,7 +55,14 @@ class Alignment:
     selected: Contours = field(repr=False)
 
     def warp(self, points: ArrayLike) -> np.ndarray:
-        """Map `(..., 2)` points from the drawing's pixels to the image's."""
+        """The slides' T: map points from the drawing to the image.
+
+        Args:
+            points: `(..., 2)`, as `(x, y)` in the drawing's pixels.
+
+        Returns:
+            The same shape, in the image's pixels.
+        """
         return self.to_image(self.model.from_pixels(points))
 
     @cached_property
@@ -60,10 +80,12 @@ class Alignment:
         """The filled shape: bool, of the image's size."""
         mask = np.zeros(self.image_shape, np.uint8)
         for border in self.model.silhouette:
-            cv2.fillPoly(mask, [np.rint(self.to_image(border) * 16).astype(np.int32)], 1, shift=4)
+            polygon = np.rint(self.to_image(border) * 2**_SUBPIXEL_BITS).astype(np.int32)
+            cv2.fillPoly(mask, [polygon], 1, shift=_SUBPIXEL_BITS)
         return mask.view(bool)
 
 
+@one_blas_thread()
 def align(
     drawing: ArrayLike,
     edges: ArrayLike,
@@ -76,60 +98,45 @@ def align(
     """Deform a drawing onto the shape that fills a box, which may be turned by up to 40 degrees.
 
     Args:
-        drawing, edges: `(H, W)` arrays, each of any size, high on the line.
+        drawing: `(h, w)`, of any size, high on the line.
+        edges: `(H, W)`, high on the line, as from `find_edges`.
         box: `(x0, y0, x1, y1)` around the shape in `edges`.
         exact: solve with HiGHS.
         segments: an `(H, W)` label image, as from `find_segments`. If given, the programme
             selects among these regions instead of among contours.
+        settings: the programme's sizes and prices.
+
+    Returns:
+        The best alignment. Its score is 1 less the objective of its last programme.
     """
-    model, lines = Model.from_drawing(drawing), as_line_map(edges, "edges")
+    model = Model.from_drawing(drawing)
+    lines = as_line_map(edges, "edges")
     if np.shape(box) != (4,):
         raise ValueError(f"box must be (x0, y0, x1, y1), not of shape {np.shape(box)}")
     (bounds,) = as_boxes(box, lines.shape)
     unit = float(np.sqrt(area(bounds))) / SIZE
-    contours = _contours_around(lines, bounds, unit, segments)
+
+    contours = _contours_in(grown(bounds, _CONTEXT * unit), lines, segments)
     starts = _likely_starts(model, contours, bounds, unit)
     if not starts:
-        raise ValueError(f"nothing to align to: the box has no edges stronger than {WEAKEST}")
-    trials = [
-        deform(model, start, contours, settings or Settings(), passes=3, exact=exact)
-        for start in starts
-    ]
-    warp, flows = min(trials, key=lambda trial: misfit(trial[1]))
-    first = trials[0][1][0].solution.objective
-    return Alignment(1 - misfit(flows), first, model, warp, lines.shape, chosen(flows[-1]))
+        raise ValueError(f"nothing to align to: the box has no edges stronger than {FAINTEST_LINE}")
+
+    settings = settings or Settings()
+    trials = [deform(model, s, contours, settings, passes=_PASSES, exact=exact) for s in starts]
+    _, first_flows = trials[0]
+    warp, flows = min(trials, key=lambda trial: trial[1][-1].solution.objective)
+    return Alignment(
+        score=1 - flows[-1].solution.objective,
+        objective=first_flows[0].solution.objective,
+        model=model,
+        to_image=warp,
+        image_shape=lines.shape,
+        selected=flows[-1].selected_contours,
+    )
 
 
-def misfit(flows: list[Flow]) -> float:
-    """How badly a deformed model fits: its last programme's objective."""
-    return flows[-1].solution.objective
-
-
-def chosen(flow: Flow) -> Contours:
-    """The points of the image that a flow selected more than half."""
-    return flow.contours.take(flow.selection() > 0.5)
-
-
-def as_boxes(boxes: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
-    """`(n, 4)` boxes, each checked to have an area and to touch an image of this shape."""
-    array = np.asarray(boxes, dtype=float)
-    if array.size and (array.shape[-1:] != (4,) or array.ndim > 2):
-        raise ValueError(f"boxes must be (n, 4), as (x0, y0, x1, y1), not {array.shape}")
-    for box in (array := array.reshape(-1, 4)):
-        if not (np.isfinite(box).all() and (box[2:] - box[:2] >= 2).all()):
-            raise ValueError(
-                f"box {box.tolist()} must be (x0, y0, x1, y1), 2 pixels or more a side"
-            )
-        if (box[2:] <= 0).any() or (box[:2] >= shape[1::-1]).any():
-            raise ValueError(f"box {box.tolist()} is outside the {shape[1]} x {shape[0]} image")
-    return array
-
-
-def _contours_around(
-    lines: np.ndarray, box: np.ndarray, unit: float, segments: ArrayLike | None
-) -> Contours:
-    margin = 32 * unit
-    x0, y0, x1, y1 = np.add(box, [-margin, -margin, margin, margin]).clip(0, 2**30).astype(int)
+def _contours_in(box: np.ndarray, lines: np.ndarray, segments: ArrayLike | None) -> Contours:
+    x0, y0, x1, y1 = box.clip(0, max(lines.shape)).astype(int)
     window = np.s_[y0 : y1 + 1, x0 : x1 + 1]
     if segments is None:
         contours = trace(lines[window])
@@ -144,22 +151,23 @@ def _contours_around(
 
 def _likely_starts(model: Model, contours: Contours, box: np.ndarray, unit: float) -> list[Warp]:
     """Of all turned and sheared poses that fill the box, the few distinct ones that fit best."""
-    if not len(contours.within(box + np.multiply([-4, -4, 4, 4], unit))):
+    near = grown(box, _SLACK * unit)
+    is_near = (near[:2] < contours.points) & (contours.points < near[2:])
+    if not is_near.all(axis=1).any():
         return []
     poses = [
         into_box(model, affine_pose(model, shear=shear, turn=turn), box / unit)
         for turn in _TURNS
         for shear in _SHEARS
     ]
-    found = Templates(model, poses).scan(
-        contours, box, np.multiply([0.9, 0.95, 1, 1.05], unit), 60, 1
-    )
+    shortlist = Templates(model, poses).scan(contours, box, _SCALES * unit, _SHORTLIST, overlap=1)
+
     starts: list[Warp] = []
-    for candidate in found:
+    for candidate in shortlist:
         points = candidate.start(model.bins.points)
-        gaps = [
-            np.linalg.norm(points - start(model.bins.points), axis=1).mean() for start in starts
-        ]
-        if min(gaps, default=np.inf) > 4 * unit and len(starts) < _STARTS:
+        gaps = (np.linalg.norm(points - s(model.bins.points), axis=1).mean() for s in starts)
+        if all(gap > _DISTINCT * unit for gap in gaps):
             starts.append(candidate.start)
+        if len(starts) == _STARTS:
+            break
     return starts

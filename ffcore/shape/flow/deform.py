@@ -1,27 +1,36 @@
 """From a starting pose to a smooth warp: solve the programme, follow the flow, solve again."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from ffcore.shape.anchors import Anchors
 from ffcore.shape.contours import Contours
-from ffcore.shape.flow.programme import Anchored, Programme, Settings, build
-from ffcore.shape.flow.solver import Solution, solve, solve_exactly
+from ffcore.shape.flow.highs import solve_exactly
+from ffcore.shape.flow.programme import Programme, build
+from ffcore.shape.flow.settings import Settings
+from ffcore.shape.flow.solver import Solution, solve
 from ffcore.shape.model import Model
 from ffcore.shape.warp import Warp
 
-BEND = 10.0  # how freely the warp follows a flow that is not affine
+# Chosen by cross-validation inside ETHZ's training images.
+_BEND = 10.0  # how freely the warp follows a flow that is not affine
+_TRUST = 0.5  # the inverse variance of where a fully matched bin lands
+_UNMATCHED_SHARE = 0.05  # of that, for a bin that went to the outlier bin
+_LATER_PASS = {"reach": 6.0, "max_turn": 0.5, "arcs": 10, "distance": 0.04}  # of the settings
 
 
 @dataclass(frozen=True, eq=False)
-class Flow:
+class HistogramFlow:
     """One solved programme, read as a motion of the model.
 
     Attributes:
         contours: the image.
-        start: the model's bins before the flow, in pixels.
+        start: the model's K bins before the flow, in pixels.
         unit: pixels per unit.
+        programme: what was solved.
+        solution: F, x and the objective.
     """
 
     contours: Contours
@@ -33,8 +42,9 @@ class Flow:
     @classmethod
     def solve(
         cls,
-        model: Anchored,
-        placed: Contours,
+        bins: Contours,
+        anchors: Anchors,
+        inside: np.ndarray,
         contours: Contours,
         unit: float,
         settings: Settings,
@@ -42,14 +52,28 @@ class Flow:
         exact: bool = False,
         gap: float = 0.01,
     ) -> Self:
-        """State and solve one programme: with HiGHS if `exact`, and else to within `gap`."""
-        programme = build(model, placed, contours, unit, settings)
+        """State and solve one programme.
+
+        Args:
+            bins: the model's K bins where they start, in pixels.
+            anchors: how each is predicted from others.
+            inside: `(K,)`, the side of each on which the shape lies; see `Model`.
+            contours: the image.
+            unit: pixels per unit.
+            settings: sizes and prices.
+            exact: solve with HiGHS.
+            gap: otherwise, stop within this share of the optimum.
+
+        Returns:
+            The flow.
+        """
+        programme = build(bins, anchors, inside, contours, unit, settings)
         solution = solve_exactly(programme) if exact else solve(programme, gap=gap)
-        return cls(contours, placed, unit, programme, solution)
+        return cls(contours, bins, unit, programme, solution)
 
     @property
     def expected(self) -> np.ndarray:
-        """`(K, 3)`: each bin's expected move in x and y, in pixels, and its turn in radians."""
+        """E_F, `(K, 3)`: each bin's expected move in x and y, in pixels, and turn in radians."""
         moves = np.einsum("jak,ak->kj", self.programme.motion, self.solution.flow)
         return moves * np.array([self.unit, self.unit, 1])
 
@@ -58,13 +82,26 @@ class Flow:
         """`(K, 2)`: where each bin is expected to land."""
         return self.start.points + self.expected[:, :2]
 
+    @property
+    def selected_contours(self) -> Contours:
+        """The points of the image that are more than half selected."""
+        return self.contours.take(self.selection() > 0.5)
+
     def selection(self, contours: Contours | None = None) -> np.ndarray:
-        """How far each point of the image, or of a part of it, is selected: 0 to 1."""
+        """Read x at each point. A border is selected as far as its two segments differ.
+
+        Args:
+            contours: a part of the image; by default, all of it.
+
+        Returns:
+            `(N,)` values in 0..1.
+        """
         contours = self.contours if contours is None else contours
         owners = contours.pieces if contours.sides is None else contours.sides[contours.pieces]
-        chosen = np.zeros(max(owners.max(initial=0), self.programme.choices.max(initial=0)) + 1)
-        chosen[self.programme.choices] = self.solution.selected
-        return chosen[owners] if owners.ndim == 1 else np.abs(chosen[owners] @ [1, -1])
+        choices = self.programme.choices
+        x = np.zeros(max(owners.max(initial=0), choices.max(initial=0)) + 1)
+        x[choices] = self.solution.selected
+        return x[owners] if contours.sides is None else np.abs(x[owners] @ [1, -1])
 
 
 def solve_flow(
@@ -75,12 +112,26 @@ def solve_flow(
     *,
     exact: bool = False,
     gap: float = 0.01,
-) -> Flow:
-    """`Flow.solve` for a drawing's model, from the place that `start` gives it."""
-    if contours.sides is not None and np.linalg.det(start.affine[:2]) < 0:
-        model = replace(model, inside=-model.inside)
-    placed = start.carry(model.bins)
-    return Flow.solve(model, placed, contours, start.scale(), settings, exact=exact, gap=gap)
+) -> HistogramFlow:
+    """Solve one programme for a drawing's model.
+
+    Args:
+        model: the drawing.
+        start: places it in the image.
+        contours: the image.
+        settings: sizes and prices.
+        exact: solve with HiGHS.
+        gap: otherwise, stop within this share of the optimum.
+
+    Returns:
+        The flow.
+    """
+    sides_swap = contours.sides is not None and start.is_mirrored
+    inside = -model.inside if sides_swap else model.inside
+    bins = start.carry(model.bins)
+    return HistogramFlow.solve(
+        bins, model.anchors, inside, contours, start.scale(), settings, exact=exact, gap=gap
+    )
 
 
 def deform(
@@ -92,15 +143,29 @@ def deform(
     passes: int = 2,
     exact: bool = False,
     gap: float = 0.01,
-) -> tuple[Warp, list[Flow]]:
-    """The warp that the flows lead to, and the flow of each pass.
+) -> tuple[Warp, list[HistogramFlow]]:
+    """Bend a model onto an image.
 
     A bin can split its mass between distant edges and so appear to land where there is none.
     Later passes start from the last one's warp with a short reach, which leaves no room for that.
+
+    Args:
+        model: the drawing.
+        start: places it in the image.
+        contours: the image.
+        settings: sizes and prices, for the first pass.
+        passes: how many programmes to solve.
+        exact: solve with HiGHS.
+        gap: otherwise, stop within this share of each optimum.
+
+    Returns:
+        The warp that the flows lead to, and the flow of each pass.
     """
     warp, flows = start, []
     for _ in range(passes):
-        flows.append(solve_flow(model, warp, contours, settings, exact=exact, gap=gap))
-        warp = warp.towards(flows[-1].end, 0.5 * (flows[-1].solution.matched + 0.05), BEND)
-        settings = settings._replace(reach=6.0, max_turn=0.5, arcs=10, distance=0.04)
+        flow = solve_flow(model, warp, contours, settings, exact=exact, gap=gap)
+        flows.append(flow)
+        trust = _TRUST * (flow.solution.matched + _UNMATCHED_SHARE)
+        warp = warp.towards(flow.end, trust, _BEND)
+        settings = settings._replace(**_LATER_PASS)  # type: ignore[arg-type]
     return warp, flows

@@ -1,15 +1,32 @@
-"""Two solvers for one `Programme`: a fast first-order one, and HiGHS."""
+"""A fast first-order solver for a `Programme`, which proves how near the optimum it is.
+
+Each L1 term is a dual variable clipped to [-1, 1], and each bin's arcs are projected on their
+simplex (Chambolle and Pock). Steps are reflected and anchored, with restarts (Lu and Yang's
+restarted Halpern iteration).
+"""
 
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from ffcore.compute import allocating
-from ffcore.shape.flow.programme import OUTLIER_ARCS, PADDING, Programme
+from ffcore.compute import compiled, subroutine
+from ffcore.shape.flow.arcs import OUTLIER_ARCS
+from ffcore.shape.flow.programme import Programme
+from ffcore.shape.flow.steps import BOLD, SAFE, Steps, step_sizes
 
-_CHECK_EVERY = 10
-_BALANCE = 1.4  # of dual steps against primal ones; it changes the speed, not the answer
+# Chosen for the fewest iterations, on programmes from ETHZ's training images.
+_CHECK_EVERY = 10  # iterations between measurements of the gap
+_RESTART_GAIN = 3  # restart once the gap is this many times smaller than at the last restart,
+_RESTART_AGE = 0.6  # or once this share of all the iterations has passed since then
+_BOLD_PATIENCE = 1000  # iterations, after which bold steps are given up
+
+_ROUNDING = 1e-6  # a gap that float32 cannot close
+_SIMPLEX_TOLERANCE = np.float32(1e-4)  # on the sum of a bin's shares
 _ZERO, _ONE = np.float32(0), np.float32(1)
+
+# The iterations done, the best objective, the best lower bound, and the gap at the last restart.
+_Progress = tuple[int, float, float, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +35,7 @@ class Solution:
 
     Attributes:
         flow: F, `(A, K)`; each column sums to 1.
-        selected: x.
+        selected: x, one value for each of the programme's `choices`.
         residual: the terms inside the L1 norm.
         objective: the programme's value here.
         bound: no feasible point has a lower value than this.
@@ -32,245 +49,301 @@ class Solution:
 
     @property
     def matched(self) -> np.ndarray:
-        """The share of each model bin that found an image bin."""
+        """`(K,)`: the share of each model bin that found an image bin."""
         return self.flow[OUTLIER_ARCS:].sum(axis=0)
 
 
+class _Point(NamedTuple):
+    """F, x and the dual variables, as views of one array that holds them end to end."""
+
+    whole: np.ndarray
+    flow: np.ndarray
+    selected: np.ndarray
+    dual: np.ndarray
+
+    @classmethod
+    def zeros(cls, programme: Programme) -> Self:
+        flow_end = programme.cost.size
+        primal_end = flow_end + len(programme.choices)
+        whole = np.zeros(primal_end + len(programme.offset), np.float32)
+        flow = whole[:flow_end].reshape(programme.cost.shape)
+        return cls(whole, flow, whole[flow_end:primal_end], whole[primal_end:])
+
+
+class _Scratch(NamedTuple):
+    """Room for the loops to work in."""
+
+    stacked: np.ndarray  # [E; x], or the Lagrangian's slope in those
+    slope: np.ndarray  # its slope in F
+    residual: np.ndarray
+    per_bin: np.ndarray  # three rows: the simplex projection's level, and two for any use
+
+    @classmethod
+    def of(cls, programme: Programme) -> Self:
+        n_bins = programme.cost.shape[1]
+        return cls(
+            np.empty(3 * n_bins + len(programme.choices), np.float32),
+            np.empty_like(programme.cost),
+            np.empty_like(programme.offset),
+            np.zeros((3, n_bins), np.float32),
+        )
+
+
 def solve(programme: Programme, *, gap: float = 0.01, max_iterations: int = 20_000) -> Solution:
-    """Solve by primal-dual iteration until the objective is provably within `gap` of the least.
+    """Solve a programme to within a proven gap.
 
-    Each L1 term is a dual variable clipped to [-1, 1], and each bin's arcs are projected on
-    their simplex (Chambolle and Pock). Steps are reflected and anchored, with restarts (Lu and
-    Yang's restarted Halpern iteration).
+    Args:
+        programme: the programme.
+        gap: stop once the objective is at most this share above its lower bound.
+        max_iterations: stop then in any case.
+
+    Returns:
+        The best point met.
     """
-    return _solution(programme, *_iterate(programme, float(gap), max_iterations))
+    current, stepped, reflected, best = (_Point.zeros(programme) for _ in range(4))
+    anchor = np.zeros_like(current.whole)
+    scratch = _Scratch.of(programme)
+    residual = np.empty_like(programme.offset)
+    progress = 0, np.inf, 0.0, np.inf
+
+    for pace in (BOLD, SAFE):
+        steps = step_sizes(programme, pace)
+        is_done, progress = _iterate(
+            programme, steps, float(gap), max_iterations, pace is BOLD,
+            current, stepped, reflected, anchor, best.whole, residual, scratch, progress,
+        )  # fmt: skip
+        if is_done:
+            break
+    _, objective, bound, _ = progress
+    return Solution(best.flow, best.selected, residual, objective, bound)
 
 
-def solve_exactly(programme: Programme, *, method: str = "highs-ds") -> Solution:
-    """Solve with HiGHS, splitting each residual into a positive and a negative part."""
-    from scipy import sparse
-    from scipy.optimize import linprog
+def evaluate(
+    programme: Programme, flow: np.ndarray, selected: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Measure any feasible point.
 
-    p = programme
-    (n_arcs, n_bins), n_rows, n_choices = p.cost.shape, len(p.offset), len(p.choices)
-    arcs = np.flatnonzero(p.cost.ravel() < PADDING)
-    owner = sparse.eye_array(n_bins, format="csc")[:, arcs % n_bins]
-    expectation = sparse.vstack([owner * part.ravel()[arcs] for part in p.motion])
-    inflow = sparse.coo_array(
-        (p.carried.ravel()[arcs], (p.target.ravel()[arcs], np.arange(len(arcs)))),
-        shape=(n_rows, len(arcs)),
-    )
-    w = sparse.coo_array((p.values, (p.rows, p.columns)), shape=(n_rows, 3 * n_bins + n_choices))
-    slack, define = sparse.eye_array(n_rows), sparse.eye_array(3 * n_bins, w.shape[1])
-    matrix = sparse.block_array(
-        [[inflow, w, -slack, slack], [expectation, -define, None, None], [owner, None, None, None]]
-    )
-    counts = [len(arcs), 3 * n_bins, n_choices, 2 * n_rows]
-    result = linprog(
-        np.concatenate([p.cost.ravel()[arcs], np.zeros(w.shape[1]), np.ones(2 * n_rows)]),
-        A_eq=matrix,
-        b_eq=np.concatenate([-p.offset, np.zeros(3 * n_bins), np.ones(n_bins)]),
-        bounds=np.repeat([(0, np.inf), (-np.inf, np.inf), (p.least, 1), (0, np.inf)], counts, 0),
-        method=method,
-    )
-    if not result.success:
-        raise RuntimeError(f"HiGHS failed: {result.message}")
-    shares, _, selected, _ = np.split(result.x.astype(np.float32), np.cumsum(counts)[:-1])
-    flow = np.zeros((n_arcs, n_bins), np.float32)
-    flow.flat[arcs] = shares
-    return _solution(p, flow, selected, result.fun / n_bins)
+    Args:
+        programme: the programme.
+        flow: F, `(A, K)` float32.
+        selected: x, float32.
+
+    Returns:
+        The residual, and the objective.
+    """
+    scratch = _Scratch.of(programme)
+    return scratch.residual, _evaluate(programme, flow, selected, scratch)
 
 
-def _solution(p: Programme, flow: np.ndarray, selected: np.ndarray, bound: float) -> Solution:
-    return Solution(flow, selected, *_evaluate(p, flow, selected), bound)
+@compiled
+def _evaluate(p: Programme, flow: np.ndarray, selected: np.ndarray, scratch: _Scratch) -> float:
+    _find_residual(p, flow, selected, scratch.stacked, scratch.residual)
+    return _objective(p.cost, flow, scratch.residual, scratch.per_bin[1])
 
 
-@allocating
-def _evaluate(p: Programme, flow: np.ndarray, selected: np.ndarray) -> tuple[np.ndarray, float]:
-    residual = np.empty_like(p.offset)
-    _forward(p, flow, selected, np.empty(3 * flow.shape[1] + len(selected), np.float32), residual)
-    return residual, _value(p, flow, residual)
+@compiled
+def _iterate(
+    p: Programme,
+    steps: Steps,
+    gap: float,
+    max_iterations: int,
+    may_give_up: bool,
+    current: _Point,
+    stepped: _Point,
+    reflected: _Point,
+    anchor: np.ndarray,
+    best: np.ndarray,
+    best_residual: np.ndarray,
+    scratch: _Scratch,
+    progress: _Progress,
+) -> tuple[bool, _Progress]:
+    """Iterate from a restart.
+
+    Bold steps are given up if a restart finds that the gap has grown, or the programme is slow.
+
+    Returns:
+        False if they were given up; and the `progress` so far.
+    """
+    iteration, objective, bound, gap_at_restart = progress
+    stacked, slope, residual, per_bin = scratch
+    n_arcs, n_bins = slope.shape
+    slope_in_x = stacked[3 * n_bins :]
+    least = np.float32(p.least)
+    age = 0
+    is_done = True
+    while iteration < max_iterations:
+        iteration += 1
+        age += 1
+
+        # Step down in F and x, and back into their bounds.
+        _find_slopes(p, current.dual, stacked, slope)
+        for a in range(n_arcs):
+            for k in range(n_bins):
+                stepped.flow[a, k] = current.flow[a, k] - steps.flow[k] * slope[a, k]
+        _project_on_simplices(stepped.flow, per_bin[0], per_bin[1], per_bin[2])
+        for c in range(len(slope_in_x)):
+            moved = current.selected[c] - steps.selected[c] * slope_in_x[c]
+            stepped.selected[c] = min(max(moved, least), _ONE)
+
+        # Step up in the dual variables, as seen from twice as far along that step.
+        for i in range(len(anchor) - len(residual)):
+            reflected.whole[i] = stepped.whole[i] + stepped.whole[i] - current.whole[i]
+        _find_residual(p, reflected.flow, reflected.selected, stacked, residual)
+        for i in range(len(residual)):
+            dual = min(max(current.dual[i] + steps.dual[i] * residual[i], -_ONE), _ONE)
+            stepped.dual[i] = dual
+            reflected.dual[i] = dual + dual - current.dual[i]
+
+        # Halpern's pull towards the last restart, which fades with age.
+        pull = np.float32(1 / (age + 1))
+        for i in range(len(anchor)):
+            current.whole[i] = reflected.whole[i] + pull * (anchor[i] - reflected.whole[i])
+
+        if (iteration % _CHECK_EVERY != 0) & (iteration != 1) & (iteration != max_iterations):
+            continue
+        _find_residual(p, stepped.flow, stepped.selected, stacked, residual)
+        upper = _objective(p.cost, stepped.flow, residual, per_bin[1])
+        _find_slopes(p, stepped.dual, stacked, slope)
+        lower = _lower_bound(slope, slope_in_x, stepped.dual, p.offset, p.least, per_bin[1])
+        bound = max(bound, lower)
+        if upper < objective:
+            objective = upper
+            _copy(stepped.whole, best)
+            _copy(residual, best_residual)
+        if objective - bound <= gap * bound + _ROUNDING:
+            break
+
+        if (upper - lower < gap_at_restart / _RESTART_GAIN) | (age > _RESTART_AGE * iteration):
+            is_failing = (upper - lower > gap_at_restart) | (iteration > _BOLD_PATIENCE)
+            gap_at_restart = upper - lower
+            age = 0
+            _copy(stepped.whole, current.whole)
+            _copy(stepped.whole, anchor)
+            if may_give_up & is_failing:
+                is_done = False
+                break
+    return is_done, (iteration, objective, bound, gap_at_restart)
 
 
-@allocating
-def _forward(
-    p: Programme, flow: np.ndarray, selected: np.ndarray, work: np.ndarray, residual: np.ndarray
+@subroutine
+def _copy(source: np.ndarray, destination: np.ndarray) -> None:
+    for i in range(len(source)):
+        destination[i] = source[i]
+
+
+@subroutine
+def _find_residual(
+    p: Programme, flow: np.ndarray, selected: np.ndarray, stacked: np.ndarray, residual: np.ndarray
 ) -> None:
-    """Fill `residual` for a primal point. `work` has room for [E; x]."""
+    """`offset + W [E; x] + inflow(F)`."""
     n_arcs, n_bins = flow.shape
-    x, y, turn = work[:n_bins], work[n_bins : 2 * n_bins], work[2 * n_bins : 3 * n_bins]
+    x, y, turn = stacked[:n_bins], stacked[n_bins:], stacked[2 * n_bins :]
     for i in range(3 * n_bins):
-        work[i] = 0
+        stacked[i] = 0
     for a in range(n_arcs):
         for k in range(n_bins):
             x[k] += p.motion[0, a, k] * flow[a, k]
             y[k] += p.motion[1, a, k] * flow[a, k]
             turn[k] += p.motion[2, a, k] * flow[a, k]
-    for c in range(len(selected)):
-        work[3 * n_bins + c] = selected[c]
-    for row in range(len(residual)):
-        residual[row] = p.offset[row]
+    _copy(selected, stacked[3 * n_bins :])
+
+    _copy(p.offset, residual)
     for i in range(len(p.values)):
-        residual[p.rows[i]] += p.values[i] * work[p.columns[i]]
+        residual[p.rows[i]] += p.values[i] * stacked[p.columns[i]]
     for a in range(np.uint64(p.outliers), np.uint64(n_arcs)):
         for k in range(n_bins):
             if flow[a, k] != 0:  # few arcs are in use
                 residual[p.target[a, k]] += p.carried[a, k] * flow[a, k]
 
 
-@allocating
-def _backward(p: Programme, dual: np.ndarray, work: np.ndarray, slope: np.ndarray) -> None:
-    """The Lagrangian's gradient: in F into `slope`, and in [E; x] into `work`."""
+@subroutine
+def _find_slopes(p: Programme, dual: np.ndarray, stacked: np.ndarray, slope: np.ndarray) -> None:
+    """The Lagrangian's gradient: in [E; x] into `stacked`, and in F into `slope`."""
     n_arcs, n_bins = slope.shape
-    for i in range(len(work)):
-        work[i] = 0
+    for i in range(len(stacked)):
+        stacked[i] = 0
     for i in range(len(p.values)):
-        work[p.columns[i]] += p.values[i] * dual[p.rows[i]]
-    x, y, turn = work[:n_bins], work[n_bins : 2 * n_bins], work[2 * n_bins : 3 * n_bins]
-    for a in range(n_arcs):
+        stacked[p.columns[i]] += p.values[i] * dual[p.rows[i]]
+
+    x, y, turn = stacked[:n_bins], stacked[n_bins:], stacked[2 * n_bins :]
+    for a in range(n_arcs):  # apart from the next loop, which then vectorises
         for k in range(n_bins):
             slope[a, k] = dual[p.target[a, k]]
     for a in range(n_arcs):
         for k in range(n_bins):
-            moved = (
-                p.motion[0, a, k] * x[k] + p.motion[1, a, k] * y[k] + p.motion[2, a, k] * turn[k]
-            )
-            slope[a, k] = p.cost[a, k] + p.carried[a, k] * slope[a, k] + moved
+            by_position = p.motion[0, a, k] * x[k] + p.motion[1, a, k] * y[k]
+            by_motion = by_position + p.motion[2, a, k] * turn[k]
+            slope[a, k] = p.cost[a, k] + p.carried[a, k] * slope[a, k] + by_motion
 
 
-@allocating
-def _value(p: Programme, flow: np.ndarray, residual: np.ndarray) -> float:
-    costs = np.abs(residual)
-    for a in range(len(flow)):
-        for k in range(flow.shape[1]):
-            costs[k] += p.cost[a, k] * flow[a, k]
-    return costs.sum() / flow.shape[1]
+@subroutine
+def _objective(
+    cost: np.ndarray, flow: np.ndarray, residual: np.ndarray, per_bin: np.ndarray
+) -> float:
+    """GD(F) plus the residual's L1 norm, for each model bin."""
+    n_arcs, n_bins = flow.shape
+    for k in range(n_bins):
+        per_bin[k] = abs(residual[k])
+    for a in range(n_arcs):
+        for k in range(n_bins):
+            per_bin[k] += cost[a, k] * flow[a, k]
+    total = _ZERO
+    for i in range(len(residual)):
+        total += per_bin[i] if i < n_bins else abs(residual[i])
+    return total / n_bins
 
 
-@allocating
-def _bound(p: Programme, dual: np.ndarray, work: np.ndarray, slope: np.ndarray) -> float:
-    """Weak duality: the Lagrangian's least value for this dual point."""
-    _backward(p, dual, work, slope)
-    cheapest = slope[0].copy()
-    for a in range(1, len(slope)):
-        for k in range(len(cheapest)):
+@subroutine
+def _lower_bound(
+    slope: np.ndarray,
+    slope_in_x: np.ndarray,
+    dual: np.ndarray,
+    offset: np.ndarray,
+    least: float,
+    cheapest: np.ndarray,
+) -> float:
+    """Weak duality: the Lagrangian's least value for a dual point, given its slopes there."""
+    n_arcs, n_bins = slope.shape
+    _copy(slope[0], cheapest)
+    for a in range(n_arcs):
+        for k in range(n_bins):
             cheapest[k] = min(cheapest[k], slope[a, k])
-    total = float(cheapest.sum()) + float((dual * p.offset).sum())
-    for price in work[3 * len(cheapest) :]:
-        total += min(price, price * p.least)
-    return total / len(cheapest)
+    of_flow = of_offset = _ZERO
+    for k in range(n_bins):
+        of_flow += cheapest[k]
+    for i in range(len(dual)):
+        of_offset += dual[i] * offset[i]
+    total = np.float64(of_flow + of_offset)
+    for c in range(len(slope_in_x)):
+        total += slope_in_x[c] * (1.0 if slope_in_x[c] < 0 else least)
+    return total / n_bins
 
 
-@allocating
-def _project(point: np.ndarray, level: np.ndarray, work: np.ndarray) -> None:
-    """Project each column on its simplex, by Newton's method from the last call's `level`."""
-    n_arcs, n_bins = point.shape
-    excess, count = work[0], work[1]
+@subroutine
+def _project_on_simplices(
+    flow: np.ndarray, level: np.ndarray, excess: np.ndarray, count: np.ndarray
+) -> None:
+    """Lower each column until what is left above 0 sums to 1.
+
+    The level is found by Newton's method, from where the last call left it.
+    """
+    n_arcs, n_bins = flow.shape
     for _ in range(4 * n_arcs):
         for k in range(n_bins):
-            excess[k], count[k] = -1, 0
+            excess[k] = -1
+            count[k] = 0
         for a in range(n_arcs):
             for k in range(n_bins):
-                above = point[a, k] - level[k]
+                above = flow[a, k] - level[k]
                 excess[k] += above if above > 0 else _ZERO
                 count[k] += _ONE if above > 0 else _ZERO
         unsettled = 0
         for k in range(n_bins):
             level[k] += excess[k] / max(count[k], _ONE)
-            unsettled += abs(excess[k]) > np.float32(1e-4)
+            unsettled += abs(excess[k]) > _SIMPLEX_TOLERANCE
         if not unsettled:
             break
     for a in range(n_arcs):
         for k in range(n_bins):
-            above = point[a, k] - level[k]
-            point[a, k] = above if above > 0 else _ZERO
-
-
-@allocating
-def _steps(p: Programme, bold: bool) -> tuple[np.ndarray, ...]:
-    """Step sizes for each bin's arcs, each choice and each row, from the sizes of their entries.
-
-    Bold steps are longer than theory allows. They save a third of the iterations, and are given
-    up if a restart finds that the gap has grown, or that the programme is a slow one.
-    """
-    primal, affine, crowding = (1.07, 1.25, 0.67) if bold else (1 / _BALANCE, 1.0, 1.0)
-    n_arcs, n_bins = p.cost.shape
-    size = np.ones(3 * n_bins + len(p.choices))
-    for j in range(3):
-        for k in range(n_bins):
-            size[j * n_bins + k] = p.motion[j, :, k].std() * np.sqrt(n_arcs)
-    by_row, by_column = np.full(len(p.offset), 1e-6), np.full(len(size), 1e-6)
-    for i in range(len(p.values)):
-        entry = abs(p.values[i]) * size[p.columns[i]]
-        by_row[p.rows[i]] += entry
-        by_column[p.columns[i]] += entry
-    by_bin = by_column[: 3 * n_bins].reshape(3, n_bins).sum(axis=0)
-    for k in range(n_bins):
-        by_bin[k] += max(np.abs(p.carried[:, k]).max(), 0.05)
-        for a in range(n_arcs):
-            by_row[p.target[a, k]] += crowding * abs(p.carried[a, k])
-    by_row[: 3 * n_bins] /= affine
-    return (
-        (primal / by_bin).astype(np.float32),
-        (primal / by_column[3 * n_bins :]).astype(np.float32),
-        (_BALANCE / by_row).astype(np.float32),
-    )
-
-
-@allocating
-def _pull(current: np.ndarray, reflected: np.ndarray, anchor: np.ndarray, share: float) -> None:
-    for i in range(len(current)):
-        current[i] = reflected[i] + np.float32(share) * (anchor[i] - reflected[i])
-
-
-@allocating
-def _iterate(p: Programme, gap: float, max_iterations: int) -> tuple[np.ndarray, np.ndarray, float]:
-    n_arcs, n_bins = p.cost.shape
-    bin_step, choice_step, dual_step = _steps(p, True)
-    # Each of these holds F, x and the dual end to end.
-    a, b = p.cost.size, p.cost.size + len(p.choices)
-    state = np.zeros((5, b + len(p.offset)), np.float32)
-    current, anchor, stepped, reflected, best = state[0], state[1], state[2], state[3], state[4]
-    flow, new_flow = current[:a].reshape(p.cost.shape), stepped[:a].reshape(p.cost.shape)
-    far_flow, dual, new_dual = reflected[:a].reshape(p.cost.shape), current[b:], stepped[b:]
-    work, residual = np.empty(3 * n_bins + b - a, np.float32), np.empty_like(p.offset)
-    slope, level = np.empty_like(p.cost), np.zeros(n_bins, np.float32)
-    scratch = np.empty((2, n_bins), np.float32)
-    objective, bound, gap_at_restart, age, bold = np.inf, 0.0, np.inf, 0, True
-
-    for iteration in range(1, max_iterations + 1):
-        _backward(p, dual, work, slope)
-        for arc in range(n_arcs):
-            for k in range(n_bins):
-                new_flow[arc, k] = flow[arc, k] - bin_step[k] * slope[arc, k]
-        _project(new_flow, level, scratch)
-        for c in range(b - a):
-            moved = current[a + c] - choice_step[c] * work[3 * n_bins + c]
-            stepped[a + c] = min(max(moved, np.float32(p.least)), _ONE)
-        for i in range(b):
-            reflected[i] = stepped[i] + stepped[i] - current[i]
-        _forward(p, far_flow, reflected[a:b], work, residual)
-        far_dual = reflected[b:]
-        for i in range(len(dual)):
-            new_dual[i] = min(max(dual[i] + dual_step[i] * residual[i], -_ONE), _ONE)
-            far_dual[i] = new_dual[i] + new_dual[i] - dual[i]
-        age += 1
-        _pull(current, reflected, anchor, 1 / (age + 1))
-
-        if iteration % _CHECK_EVERY == 0 or iteration in (1, max_iterations):
-            _forward(p, new_flow, stepped[a:b], work, residual)
-            upper, lower = _value(p, new_flow, residual), _bound(p, new_dual, work, slope)
-            bound = max(bound, lower)
-            if upper < objective:
-                objective = upper
-                _pull(best, stepped, stepped, 0)
-            if objective - bound <= gap * bound + 1e-6:
-                break
-            if upper - lower < gap_at_restart / 3 or age > 0.6 * iteration:
-                if bold and (upper - lower > gap_at_restart or iteration > 1000):
-                    bin_step, choice_step, dual_step = _steps(p, False)
-                    bold = False
-                gap_at_restart, age = upper - lower, 0
-                _pull(current, stepped, stepped, 0)
-                _pull(anchor, stepped, stepped, 0)
-    return best[:a].copy().reshape(p.cost.shape), best[a:b].copy(), bound
+            above = flow[a, k] - level[k]
+            flow[a, k] = above if above > 0 else _ZERO

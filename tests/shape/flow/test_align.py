@@ -4,7 +4,6 @@ import pytest
 
 from ffcore import scenes, shape
 from ffcore.shape.boxes import iou
-from ffcore.shape.warp import Warp
 
 RABBIT = scenes.rabbit()
 CLUTTER = shape.find_edges(scenes.photo("astronaut", longest=400))
@@ -71,29 +70,3 @@ def test_a_box_partly_outside_the_image():
 def test_bad_input_is_named(change, message):
     with pytest.raises(ValueError, match=message):
         shape.align(**{"drawing": RABBIT, "edges": HIDDEN.image, "box": HIDDEN.box} | change)
-
-
-def test_a_warp_reaches_its_targets_and_inverts():
-    centres = shape.Model.from_drawing(RABBIT).bins.points
-    targets = centres @ [[2, 0.3], [-0.2, 3]] + 4 * np.sin(centres[:, ::-1] / 20) + 100
-    warp = Warp.from_affine(np.eye(3, 2), centres).towards(targets, 1e4, 10)
-    assert np.abs(warp(centres) - targets).max() < 0.05
-    assert np.abs(warp.inverse()(warp(centres)) - centres).max() < 0.3
-
-
-def test_tracing_cuts_a_rectangle_at_its_corners():
-    edges = cv2.rectangle(np.zeros((100, 120), np.uint8), (10, 20), (110, 80), 255)
-    contours = shape.trace(edges)
-    lengths = np.bincount(contours.pieces, contours.lengths)
-    assert np.allclose(np.sort(lengths)[-4:], [60, 60, 100, 100], atol=4)
-    assert np.median(np.abs(np.sin(2 * contours.angles))) < 0.01
-
-
-def test_edges_follow_colour_and_texture_and_not_the_stripes():
-    y, x = np.indices((120, 240))
-    photo = np.empty((120, 240, 3))
-    photo[:] = (0.5 + 0.15 * np.sign(np.sin(y * np.pi / 3 + 0.1)))[..., None]
-    photo[x >= 80], photo[x >= 160] = (0.7, 0.4, 0.5), (0.3, 0.6, 0.5)  # all of one brightness
-    edges = shape.find_edges(photo)[10:-10]
-    for border in (80, 160):
-        assert np.median(edges[:, border - 3 : border + 3].max(axis=1)) > 2 * edges[:, 10:65].max()

@@ -7,10 +7,13 @@ from hypothesis import strategies as st
 
 from ffcore import scenes, shape
 from ffcore.shape.flow import solver
-from ffcore.shape.flow.programme import OUTLIER_ARCS
+from ffcore.shape.flow.arcs import OUTLIER_ARCS
+from ffcore.shape.flow.highs import solve_exactly
+from ffcore.shape.flow.steps import Pace
 
 RABBIT = scenes.rabbit()
 MODEL = shape.Model.from_drawing(RABBIT)
+ANCHORS, ALPHA, BETA_MINUS_ALPHA = MODEL.anchors
 CLUTTER = shape.find_edges(scenes.photo("astronaut", longest=300))
 
 
@@ -34,7 +37,7 @@ def flow_in_clutter(seed, *, segments=False, **changes):
 )
 def test_the_fast_solver_brackets_highs(seed, **options):
     flow = flow_in_clutter(seed, **options)
-    fast, exact = flow.solution, solver.solve_exactly(flow.programme)
+    fast, exact = flow.solution, solve_exactly(flow.programme)
     assert exact.objective == pytest.approx(exact.bound, rel=1e-4)  # our formula, at HiGHS's point
     assert fast.bound - 1e-5 <= exact.objective <= fast.objective + 1e-5
     assert fast.objective <= 1.0101 * exact.objective
@@ -42,12 +45,18 @@ def test_the_fast_solver_brackets_highs(seed, **options):
     assert (flow.programme.least <= fast.selected).all() and (fast.selected <= 1).all()
 
 
+def test_steps_that_are_too_bold_are_given_up(monkeypatch):
+    monkeypatch.setattr(solver, "BOLD", Pace(primal=30.0, affine=10.0, crowding=0.1))
+    flow = flow_in_clutter(0)
+    assert flow.solution.objective <= 1.0101 * solve_exactly(flow.programme).objective
+
+
 def test_the_residuals_are_the_slides_constraints():
     flow, s, n = flow_in_clutter(0), shape.Settings(), len(MODEL.bins)
     end, turn = flow.end / flow.unit, flow.expected[:, 2]
-    position = end - np.einsum("ki,kid->kd", MODEL.alpha, end[MODEL.anchors])
+    position = end - np.einsum("ki,kid->kd", ALPHA, end[ANCHORS])
     before, after = (
-        np.einsum("ki,kid->kd", MODEL.gamma, points[MODEL.anchors])
+        np.einsum("ki,kid->kd", BETA_MINUS_ALPHA, points[ANCHORS])
         for points in (flow.start.points / flow.unit, end)
     )
     normals = flow.start.tangents @ [[0, 1], [-1, 0]]
@@ -71,8 +80,8 @@ def test_the_mass_rows_add_up_to_arrivals_less_selection():
 def test_anchors_predict_any_affine_map(numbers):
     matrix, shift = np.reshape(numbers[:4], (2, 2)), numbers[4:]
     moved = MODEL.bins.points @ matrix + shift
-    assert np.allclose(np.einsum("ki,kid->kd", MODEL.alpha, moved[MODEL.anchors]), moved)
-    tangents = np.einsum("ki,kid->kd", MODEL.gamma, moved[MODEL.anchors])
+    assert np.allclose(np.einsum("ki,kid->kd", ALPHA, moved[ANCHORS]), moved)
+    tangents = np.einsum("ki,kid->kd", BETA_MINUS_ALPHA, moved[ANCHORS])
     assert np.allclose(tangents, MODEL.bins.tangents @ matrix)
 
 

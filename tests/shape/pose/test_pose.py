@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ffcore import datasets, scenes, shape
-from ffcore.shape.flow import solver
-from ffcore.shape.pose import model as pose
+from ffcore.experiments import pose
+from ffcore.shape.flow.highs import solve_exactly
 from ffcore.shape.pose.body import PARTS, Body
 
 
@@ -25,7 +25,8 @@ def test_any_other_pose_meets_the_position_constraints(first, second):
         for seed in (first, second)
     )
     assert np.allclose(
-        np.einsum("ki,kid->kd", one.alpha, other.bins.points[one.anchors]), other.bins.points
+        np.einsum("ki,kid->kd", one.anchors.alpha, other.bins.points[one.anchors.indices]),
+        other.bins.points,
     )
 
 
@@ -35,7 +36,12 @@ def test_a_part_cannot_leave_its_joint_for_free():
         body.bins.points
         + 5 * np.isin(body.bins.pieces, [2 * len(PARTS) - 1, 2 * len(PARTS)])[:, None]
     )
-    assert np.abs(np.einsum("ki,kid->kd", body.alpha, moved[body.anchors]) - moved).max() > 5
+    assert (
+        np.abs(
+            np.einsum("ki,kid->kd", body.anchors.alpha, moved[body.anchors.indices]) - moved
+        ).max()
+        > 5
+    )
 
 
 def test_parts_follow_limbs_that_one_affine_map_cannot():
@@ -47,11 +53,11 @@ def test_parts_follow_limbs_that_one_affine_map_cannot():
         x, y = np.rint(np.linspace(a - (b - a) / 6, b + (b - a) / 6, 200)).astype(int).T
         edges[y, x] = 1
     start = truth + np.array([[9, 0], [4, 0], [0, 0], [0, 0], [-4, 0], [-9, 0], *[[0, 0]] * 8])
-    flow = pose.flow_body(start, 150, shape.trace(edges), pose.FAR)
+    flow = shape.flow_body(start, 150, shape.trace(edges), pose.FAR_START)
     single = pose.single_affine(start, 150, shape.trace(edges))
     assert error(flow.end[:6], truth[:6]) < 0.6 * error(start[:6], truth[:6])
     assert error(flow.end[:14], truth) < error(single, truth)
-    assert flow.solution.objective <= 1.0201 * solver.solve_exactly(flow.programme).objective
+    assert flow.solution.objective <= 1.0201 * solve_exactly(flow.programme).objective
 
 
 def test_rendered_people_are_found_at_any_size(model, tmp_path):
@@ -60,7 +66,7 @@ def test_rendered_people_are_found_at_any_size(model, tmp_path):
     for seed, zoom in zip(range(100, 108), [1, 4] * 4, strict=True):
         photo, joints = scenes.person(seed)
         photo, joints = photo.repeat(zoom, 0).repeat(zoom, 1), (joints + 0.5) * zoom - 0.5
-        found = model.compare(photo, *shape.window_of(joints))
+        found = pose.compare(model, photo, *shape.window_of(joints))
         ours.append(error(loaded.align(photo, *shape.window_of(joints)).joints, joints) / zoom)
         mean.append(error(found["mean pose"], joints) / zoom)
         assert ours[-1] == pytest.approx(
@@ -81,7 +87,9 @@ def test_bad_input_is_named(model):
 def test_parse():
     photos, joints = datasets.load_parse()
     model = shape.PoseModel.learn(photos[:100], joints[:100])
-    found = [model.compare(photos[i], *shape.window_of(joints[i])) for i in range(100, 305, 4)]
+    found = [
+        pose.compare(model, photos[i], *shape.window_of(joints[i])) for i in range(100, 305, 4)
+    ]
     errors = {name: error(np.array([f[name] for f in found]), joints[100::4]) for name in found[0]}
     assert errors["learned start, piecewise flow"] < min(
         0.9 * errors["mean pose"], errors["single affine flow"]
