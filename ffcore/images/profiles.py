@@ -62,8 +62,9 @@ def from_primaries(chromaticities: Sequence[float] | None, gamma: float | None) 
     stored = np.linspace(0, 1, _CURVE_POINTS, dtype=np.float32)
     light = np.where(stored <= 0.04045, stored / 12.92, ((stored + 0.055) / 1.055) ** 2.4)
     xyy = np.column_stack([np.reshape(points[2:], (3, 2)), np.ones(3)])
+    curve = light if gamma is None else None
     return imagecodecs.cms_profile(
-        "rgb", whitepoint=points[:2], primaries=list(xyy.flat), transferfunction=light, gamma=gamma
+        "rgb", whitepoint=points[:2], primaries=list(xyy.flat), transferfunction=curve, gamma=gamma
     )
 
 

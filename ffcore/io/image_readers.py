@@ -76,7 +76,7 @@ def _webp(file: BinaryIO) -> np.ndarray:
     if b"VP8X" in chunks:  # without this, a WebP cannot reach the limit
         width, height = (int.from_bytes(chunks[b"VP8X"][n : n + 3], "little") + 1 for n in (4, 7))
         images.check_size(height, width, "it")
-    pixels = imagecodecs.webp_decode(content)
+    pixels = imagecodecs.webp_decode(content, index=0)
     return shown(pixels, chunks.get(b"ICCP"), orientation_in(chunks.get(b"EXIF")))
 
 
