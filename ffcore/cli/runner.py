@@ -176,7 +176,7 @@ class _Run:
                     self.transport, self.ip = "ipc", f"/tmp/ffcore-{uuid.uuid4().hex}"
                 run._kernel = self
 
-            async def start_kernel(self, **options: Any) -> None:
+            async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
                 environment = os.environ | kernel_thread_limits() | headless
                 await super().start_kernel(env=environment, **options)
 

@@ -27,9 +27,8 @@ _PAGE_DPI = 90  # fills the width of a notebook
 _PAGE_JPEG_QUALITY = 88
 
 MAX_BYTES = 500_000  # of a figure that may be committed
-# The (dots per inch, tolerance in levels of 255) to try in turn until a figure fits. Past a
-# tolerance of 4, smooth areas start to look blotchy, so the resolution gives way instead.
-_ECONOMIES = ((_SAVED_DPI, 2), (_SAVED_DPI, 4), (120, 4), (110, 4), (100, 4), (90, 4))
+_TOLERANCE = 4  # levels of 255 by which its values may move to fit; more makes smooth areas blotchy
+_DPI_STEP = 5  # if it is still too large, its resolution falls in steps of this
 
 
 def figure(
@@ -154,9 +153,21 @@ def _save(fig: Figure, pixels: np.ndarray, name: str, inputs: Iterable[PathLike]
     given = [path for path in inputs if path]
     may_be_committed = not given and not name.startswith("local/")
     content = png.encode(pixels)
-    for dpi, tolerance in _ECONOMIES if may_be_committed else ():
-        if len(content) < MAX_BYTES:
-            break
-        content = png.encode(pixels if dpi == _SAVED_DPI else _render(fig, dpi), tolerance)
+    if may_be_committed and len(content) >= MAX_BYTES:
+        content = _small_png(fig, pixels)
     with saving(name, given) as path:
         path.write_bytes(content)
+
+
+def _small_png(fig: Figure, pixels: np.ndarray) -> bytes:
+    """The figure in under `MAX_BYTES`, at the highest resolution that `_TOLERANCE` allows."""
+    content = png.encode(pixels, _TOLERANCE)
+    likely_dpi = _SAVED_DPI * (MAX_BYTES / len(content)) ** 0.5  # size goes roughly with area
+    dpi = int(likely_dpi / _DPI_STEP) * _DPI_STEP
+    layout = fig.get_layout_engine()
+    fig.set_layout_engine("none")  # laying it out again would move the panels
+    while len(content) >= MAX_BYTES:
+        content = png.encode(_render(fig, dpi), _TOLERANCE)
+        dpi -= _DPI_STEP
+    fig.set_layout_engine(layout)
+    return content

@@ -24,9 +24,9 @@ def encode(pixels: np.ndarray, tolerance: int = 0) -> bytes:
         The file's content.
     """
     if tolerance == 0:
-        return imagecodecs.png_encode(np.ascontiguousarray(pixels))
+        return bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels)))
     rounded = _round_differences(pixels, tolerance)
-    return imagecodecs.png_encode(rounded, level=_EFFORT, filter=imagecodecs.PNG.FILTER.AVG)
+    return bytes(imagecodecs.png_encode(rounded, level=_EFFORT, filter=imagecodecs.PNG.FILTER.AVG))
 
 
 def _round_differences(pixels: np.ndarray, tolerance: int) -> np.ndarray:

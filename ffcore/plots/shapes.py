@@ -9,7 +9,7 @@ from matplotlib.patches import Rectangle
 from ffcore.plots.panels import OURS, RIVAL, entitle, moves
 
 if TYPE_CHECKING:
-    from ffcore.shape import Contours, Flow
+    from ffcore.shape import Contours, HistogramFlow
 
 # Set by hand, by eye.
 _WEAKEST_GREY, _GREY_RANGE = 0.85, 0.65  # of contours, where white is 1
@@ -72,7 +72,7 @@ def box(axes: Axes, corners: np.ndarray, colour: str = OURS) -> None:
     axes.add_artist(Rectangle((x0, y0), x1 - x0, y1 - y0, fill=False, color=colour, linewidth=1.2))
 
 
-def flow(axes: Axes, solved: "Flow") -> None:
+def flow(axes: Axes, solved: "HistogramFlow") -> None:
     """Draw an arrow from each model bin to where it is expected to land.
 
     Args:

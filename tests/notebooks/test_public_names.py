@@ -13,12 +13,11 @@ def is_public(dotted):
     """Whether each package on the way exports the next name. A plain module hides only `_names`."""
     owner = importlib.import_module("ffcore")
     for name in dotted.split(".")[1:]:
-        if name.startswith("_"):
+        if not isinstance(owner, ModuleType):
+            break
+        if name.startswith("_") or name not in getattr(owner, "__all__", dir(owner)):
             return False
-        if isinstance(owner, ModuleType):
-            if name not in getattr(owner, "__all__", dir(owner)):
-                return False
-            owner = getattr(owner, name)
+        owner = getattr(owner, name)
     return True
 
 

@@ -67,3 +67,12 @@ def test_a_figure_of_photos_is_brought_under_the_limit_repeatably(folder):
 def test_a_small_figure_or_the_readers_own_loses_nothing(folder, columns, name, inputs):
     plots.save(gallery(columns), name, inputs)
     assert np.array_equal(decoded(folder / name), by_matplotlib(gallery(columns)))
+
+
+def test_resolution_gives_way_when_rounding_is_not_enough(folder):
+    fig, panels = plots.figure(2, 4, height=6.5, data="real")
+    for number, panel in enumerate(panels.flat):
+        plots.picture(panel, np.rot90(scenes.photo("astronaut"), number))
+    plots.save(fig, "large.png")
+    assert 350_000 < (folder / "large.png").stat().st_size < 500_000
+    assert 990 <= decoded(folder / "large.png").shape[1] < 1430
