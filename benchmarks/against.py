@@ -21,7 +21,7 @@ from benchmarks.speed.timing import duration
 from ffcore.io import locations
 
 COLD_REPEATS = 2
-WARM_ROUNDS = 5
+WARM_ROUNDS = 4
 NOTEBOOKS = "00 01 02 03 04 05 06 08 09 10 11".split()  # noqa: SIM905
 FIRST_CALLS = {
     "First `align`, CPU time": "ffcore.shape.align(drawing, edges, box)",

@@ -26,10 +26,6 @@ _blas_users = 0
 _cores = cache(joblib.cpu_count)
 
 
-def allocating(function: Function) -> Function:
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
-
-
 def compiled(function: Function) -> Function:
     """Compile a hot loop once per machine, and let threads run it side by side.
 
