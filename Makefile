@@ -9,7 +9,7 @@ figures: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest --nbval --nbval-current-env --doctest-modules --doctest-glob='*.md' \
-		tests ffcore docs notebooks/*.ipynb
+		tests ffcore docs notebooks/[01]*.ipynb
 
 lab: $(READY)
 	$(BIN)/ffcore lab $(OPTIONS)
@@ -24,14 +24,11 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.speed
 
 results: $(READY)
-	$(BIN)/python -m benchmarks.motion
-	$(BIN)/python -m benchmarks.colour
-	$(BIN)/python -m benchmarks.shape
-	$(BIN)/python -m benchmarks.pose
-	$(BIN)/python -m benchmarks.oneshot
+	$(BIN)/ffcore reproduce --evidence
 
 release-check: $(READY)
 	$(BIN)/pytest -m release --durations=0 --durations-min=60 tests
+	$(BIN)/pytest --nbval --nbval-current-env notebooks/2*.ipynb
 
 pins: $(READY)
 	$(BIN)/python tools/pin.py $(OPTIONS)

@@ -40,7 +40,7 @@ def start(checkout, *arguments, environment=(), **options):
 def cold(checkout, *arguments):
     """The wall and CPU seconds of a new process with empty caches."""
     with tempfile.TemporaryDirectory() as scratch:
-        caches = dict.fromkeys(("NUMBA_CACHE_DIR", "FFCORE_CACHE"), scratch)
+        caches = dict.fromkeys(("NUMBA_CACHE_DIR", "FFCORE_CACHE", "FFCORE_RESULTS"), scratch)
         wall, cpu = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         if start(checkout, *arguments, environment=caches, stdout=subprocess.DEVNULL).wait():
             sys.exit(f"{arguments} failed in {checkout}")

@@ -21,6 +21,7 @@ import numpy as np
 from ffcore import datasets, plots
 from ffcore.experiments import ethz
 
+datasets.fetch("ETHZShapeClasses-V1.2")
 data = datasets.load_ethz()
 CLASSES = datasets.ETHZ_CLASSES
 REAL = "real (ETHZ Shape Classes, with the edge maps that come with it)"

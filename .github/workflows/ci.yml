@@ -65,3 +65,5 @@ jobs:
       - run: python -m pip install --prefer-binary --editable '.[dev]'
       - run: python -m pytest
       - run: python -m ffcore reproduce --out "$RUNNER_TEMP/figures"
+      - run: python -m pytest -m live
+        if: ${{ !cancelled() }}

@@ -59,7 +59,7 @@ def notebooks(numbers=()):
             text = job.source.read_text("utf-8").replace("plots.slider(", hook + "time_slider(")
             (source := folder / job.source.name).write_text(text, "utf-8")
             start = time.perf_counter()
-            with mock.patch.dict(os.environ, FFCORE_CACHE=scratch):
+            with mock.patch.dict(os.environ, FFCORE_RESULTS=scratch):
                 outcome = runner.run(jobs.Job(source, {}, folder, folder), timeout=1800)
             seconds = time.perf_counter() - start
             if outcome.status != "made":

@@ -25,7 +25,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(dest="command", required=True)
 
     reproduce = commands.add_parser("reproduce", help="run the notebooks and write their figures")
-    reproduce.add_argument("numbers", nargs="*", metavar="NN", help="notebooks (default: all)")
+    reproduce.add_argument("numbers", nargs="*", metavar="NN", help="notebooks (default: below 20)")
+    reproduce.add_argument(
+        "--evidence", action="store_true", help="run those from 20 up, which download real data"
+    )
     reproduce.add_argument("--out", type=Path, metavar="DIR", help="write everything here")
     reproduce.add_argument(
         "-p",
@@ -65,17 +68,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _reproduce(command: argparse.ArgumentParser, options: argparse.Namespace) -> int:
     import joblib
 
+    from ffcore import datasets
     from ffcore.cli import jobs, products, runner
 
     at_once = min(joblib.cpu_count(), _MOST_AT_ONCE) if options.jobs is None else options.jobs
     if at_once < 1:
         command.error(f"--jobs must be at least 1, not {at_once}")
     try:
-        planned = jobs.plan(options.numbers, dict(options.parameters), options.out)
+        parameters = dict(options.parameters)
+        planned = jobs.plan(options.numbers, parameters, options.out, evidence=options.evidence)
         for job in planned:
             products.check_writable(job)
     except (ValueError, OSError) as error:
         command.error(str(error))
+
+    try:  # here, where the size and the progress can be seen
+        datasets.fetch(*(name for job in planned for name in jobs.data_needs(job.source)))
+    except (datasets.DataUnavailable, ValueError, OSError) as error:
+        print(f"Some data is missing: {error}")  # each notebook tries again for its own part
+    except KeyboardInterrupt:
+        return _INTERRUPTED
 
     with _noting_interrupts() as interrupt:
         outcomes = list(

@@ -10,6 +10,8 @@ import jupytext
 
 from ffcore.io import locations
 
+_FIRST_EVIDENCE = "20"  # notebooks from this number up measure real data, and those below teach
+
 
 @dataclass(frozen=True)
 class Job:
@@ -28,13 +30,20 @@ class Job:
     notebooks: Path
 
 
-def plan(numbers: Sequence[str], parameters: Mapping[str, str], out: Path | None) -> list[Job]:
+def plan(
+    numbers: Sequence[str],
+    parameters: Mapping[str, str],
+    out: Path | None,
+    *,
+    evidence: bool = False,
+) -> list[Job]:
     """Turn a command line into jobs.
 
     Args:
         numbers: notebooks by number or name. None means all, or all that take a given parameter.
         parameters: values as typed. Each is read as the type of its default.
         out: where products go. Only a plain run in a checkout replaces the committed ones.
+        evidence: whether "all" means those from 20 up, and not those below.
 
     Returns:
         The jobs, in order.
@@ -42,7 +51,7 @@ def plan(numbers: Sequence[str], parameters: Mapping[str, str], out: Path | None
     Raises:
         ValueError: a notebook or a parameter is unknown, or a value is of the wrong type.
     """
-    defaults = {source: read_defaults(source) for source in _sources(numbers)}
+    defaults = {source: read_defaults(source) for source in _sources(numbers, evidence)}
     known = sorted({name for names in defaults.values() for name in names})
     unknown = sorted(set(parameters) - set(known))
     if unknown:
@@ -76,7 +85,26 @@ def read_defaults(source: Path) -> dict[str, Any]:
     }
 
 
-def _sources(numbers: Sequence[str]) -> list[Path]:
+def data_needs(notebook: Path) -> list[str]:
+    """Read which real data a notebook needs, from its call of `datasets.fetch`.
+
+    Args:
+        notebook: its `.py` or `.ipynb` file.
+
+    Returns:
+        The names in that call.
+    """
+    return [
+        ast.literal_eval(name)
+        for cell in jupytext.read(notebook).cells
+        if cell.cell_type == "code" and "datasets.fetch(" in cell.source
+        for node in ast.walk(ast.parse(cell.source))
+        if isinstance(node, ast.Call) and ast.unparse(node.func) == "datasets.fetch"
+        for name in node.args
+    ]
+
+
+def _sources(numbers: Sequence[str], evidence: bool) -> list[Path]:
     paths = sorted(locations.NOTEBOOKS.glob("[0-9][0-9]_*.py"))
     available = {path.name[:2]: path for path in paths}
     sources = []
@@ -86,7 +114,7 @@ def _sources(numbers: Sequence[str]) -> list[Path]:
         if source is None or ("_" in stem and stem != source.stem):
             raise ValueError(f"there is no notebook {number}; choose from {', '.join(available)}")
         sources.append(source)
-    return sources or paths
+    return sources or [path for path in paths if (path.name >= _FIRST_EVIDENCE) == evidence]
 
 
 def _folders(out: Path | None, *, is_plain: bool) -> tuple[Path, Path]:

@@ -1,7 +1,7 @@
 """Third parties' data sets: found under `FFCORE_DATA`, or downloaded once and checked."""
 
-from ffcore.datasets.ethz import ETHZ_CLASSES, Ethz, Sample, find_ethz, load_ethz
-from ffcore.datasets.fetching import DataUnavailable, real_data
+from ffcore.datasets.ethz import ETHZ_CLASSES, Ethz, Sample, load_ethz
+from ffcore.datasets.fetching import DataUnavailable, fetch, real_data
 from ffcore.datasets.parse import load_parse
 
 __all__ = [
@@ -9,7 +9,7 @@ __all__ = [
     "DataUnavailable",
     "Ethz",
     "Sample",
-    "find_ethz",
+    "fetch",
     "load_ethz",
     "load_parse",
     "real_data",

@@ -9,19 +9,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ffcore.datasets.fetching import Archive, find_or_fetch
+from ffcore.datasets.archive import ETHZ_FOLDER
+from ffcore.datasets.fetching import real_data
 from ffcore.io.image_files import read_image
 
-ARCHIVE = Archive(
-    title="ETHZ",
-    url=(
-        "https://ethz.ch/content/dam/ethz/special-interest/itet/cvl/vision-dam/datasets/"
-        "Dataset-information/ethz_shape_classes_v12.tgz"
-    ),
-    checksum="sha1:ae9b8fad2d170e098e5126ea9181d0843505a84b",
-    file_name="ethz_shape_classes_v12.tgz",
-    folder_name="ETHZShapeClasses-V1.2",
-)
 ETHZ_CLASSES = ("Applelogos", "Bottles", "Giraffes", "Mugs", "Swans")
 _N_PHOTOS, _N_BOXES = 255, 289
 
@@ -167,9 +158,9 @@ def load_ethz() -> Ethz:
 
     Raises:
         DataUnavailable: there is no copy and no way to download one.
-        ValueError: the archive has the wrong checksum, or the copy is incomplete.
+        ValueError: a file has the wrong checksum, or the copy is incomplete.
     """
-    folder = find_ethz()
+    folder = real_data(ETHZ_FOLDER)
     singulars = {label: label.lower().removesuffix("s") for label in ETHZ_CLASSES}
     drawings = {label: folder / "models" / f"{name}.tif" for label, name in singulars.items()}
     samples, needed = [], list(drawings.values())
@@ -189,15 +180,6 @@ def load_ethz() -> Ethz:
             f"photos and {n_boxes} of {_N_BOXES} boxes{lack}"
         )
     return Ethz(tuple(samples), drawings)
-
-
-def find_ethz() -> Path:
-    """Find the ETHZ Shape Classes, and fetch them if need be.
-
-    Returns:
-        The unpacked folder, under `FFCORE_DATA` or in the cache.
-    """
-    return find_or_fetch(ARCHIVE)
 
 
 def _read_boxes(path: Path) -> np.ndarray:

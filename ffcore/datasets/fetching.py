@@ -1,128 +1,102 @@
-"""Finding a data set under `FFCORE_DATA`, or downloading, checking and unpacking it once."""
+"""Finding real data under `FFCORE_DATA`, or else in the cache, downloaded as it is needed."""
 
 import os
-import tarfile
-import tempfile
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
+from ffcore.datasets import archive, registry
+from ffcore.datasets.registry import RemoteFile
 from ffcore.io import locations
+
+_ADVICE = "Or supply it under FFCORE_DATA; docs/data.md says how."
 
 
 class DataUnavailable(RuntimeError):
     """A data set is absent and cannot be fetched. Notebooks and tests that need it are skipped."""
 
 
-@dataclass(frozen=True)
-class Archive:
-    """A data set that is published as one tar file.
+def fetch(*names: str) -> None:
+    """See that some data is at hand. If any must be downloaded, first say how much.
 
-    Attributes:
-        title: what messages call it.
-        url: where it is published.
-        checksum: of the file, as `algorithm:digest`.
-        file_name: what the file is called, here and under `FFCORE_DATA`.
-        folder_name: the one folder that it unpacks to.
+    A notebook calls this once, with all that it needs. `ffcore reproduce` reads that call, and
+    makes it beforehand in the terminal.
+
+    Args:
+        *names: files or folders, such as "speech" or "video/box.mp4".
+
+    Raises:
+        DataUnavailable: some is absent, and cannot be fetched.
+        ValueError: a download keeps breaking off, or has the wrong checksum.
     """
-
-    title: str
-    url: str
-    checksum: str
-    file_name: str
-    folder_name: str
+    missing = {name: _missing_files(name) for name in names if _supplied(name) is None}
+    wanted = ", ".join(name for name, files in missing.items() if files)
+    files = sorted({file for files in missing.values() for file in files})
+    if not files:
+        return
+    size = f"{sum(file.size for file in files) / 1e6:.1f} MB"
+    if os.environ.get("FFCORE_OFFLINE", "0") not in ("", "0"):
+        raise DataUnavailable(
+            f"needs {wanted} ({size}), and FFCORE_OFFLINE forbids fetching it. Unset it. {_ADVICE}"
+        )
+    print(f"Downloading {size} in {len(files):,} files to {_downloads()}: {wanted}", flush=True)
+    _download(files, wanted)
 
 
 def real_data(name: str) -> Path:
-    """Find data that the user has supplied.
+    """Find a file or folder of real data, and fetch it if need be.
 
     Args:
-        name: a file or folder under `FFCORE_DATA`, such as "video/kitchen.mp4".
+        name: its path in the data folder, such as "speech" or "video/box.mp4".
 
     Returns:
-        Its path.
+        Its path on this machine.
 
     Raises:
-        DataUnavailable: it is not there.
+        DataUnavailable: it is absent, and cannot be fetched.
     """
+    fetch(name)
+    return _supplied(name) or _downloads() / name
+
+
+def _downloads() -> Path:
+    return locations.cache_folder() / "data"
+
+
+def _supplied(name: str) -> Path | None:
+    """The user's own copy, if they have one."""
     root = locations.from_environment("FFCORE_DATA")
-    if root is None or not (root / name).exists():
-        raise DataUnavailable(f"needs {name} under FFCORE_DATA; docs/data.md says where to get it")
-    return root / name
+    if root and (root / name).exists():
+        return root / name
+    if name != archive.ETHZ_FOLDER:
+        return None
+    unpacked = locations.cache_folder() / name
+    if root and (root / archive.ETHZ_ARCHIVE).is_file():
+        archive.unpack_once(root / archive.ETHZ_ARCHIVE, unpacked)
+    return unpacked if unpacked.is_dir() else None
 
 
-def find_or_fetch(archive: Archive) -> Path:
-    """Find a data set under `FFCORE_DATA` or in the cache, and download it if it is in neither.
-
-    Args:
-        archive: the data set.
-
-    Returns:
-        Its unpacked folder.
-
-    Raises:
-        DataUnavailable: there is no copy and no way to download one.
-        ValueError: the file has the wrong checksum, or cannot be unpacked.
-    """
-    supplied = locations.from_environment("FFCORE_DATA")
-    if supplied and (supplied / archive.folder_name).is_dir():
-        return supplied / archive.folder_name
-
-    file = None
-    if supplied and (supplied / archive.file_name).is_file():
-        file = supplied / archive.file_name
-        _check(file, archive.checksum)
-    folder = locations.cache_folder() / archive.folder_name
-    if not folder.is_dir():
-        _unpack(file or _download(archive, folder.parent), folder)
-    return folder
+def _missing_files(name: str) -> list[RemoteFile]:
+    """A file gets its name only once it has been checked, so its size is proof enough."""
+    files = registry.files_of(name)
+    if not files:
+        raise DataUnavailable(f"needs {name}, which has no public source, under FFCORE_DATA")
+    folder = _downloads()
+    paths = {file: folder / file.path for file in files}
+    return [f for f, path in paths.items() if not path.is_file() or path.stat().st_size != f.size]
 
 
-def _check(file: Path, checksum: str) -> None:
-    import pooch
-
-    algorithm, expected = checksum.split(":")
-    actual = pooch.file_hash(file, algorithm)
-    if actual != expected:
-        raise ValueError(f"{file} has the wrong checksum: {actual}, not {expected}")
-
-
-def _download(archive: Archive, cache: Path) -> Path:
-    import pooch
+def _download(files: Sequence[RemoteFile], wanted: str) -> None:
     import requests
 
-    title = archive.title
-    advice = f"Download {archive.url} and set FFCORE_DATA to the folder that holds it."
-    if os.environ.get("FFCORE_OFFLINE", "0") not in ("", "0"):
-        cause = "is not here, and FFCORE_OFFLINE forbids fetching it"
-        raise DataUnavailable(f"{title} {cause}. {advice}")
+    from ffcore.datasets.download import download
+
+    resume = "Run again to fetch the rest."
     try:
-        return Path(pooch.retrieve(archive.url, archive.checksum, archive.file_name, cache))
-    except (requests.ConnectionError, requests.Timeout, requests.HTTPError) as error:
-        cause = f"cannot be fetched ({type(error).__name__})"
-        raise DataUnavailable(f"{title} {cause}. {advice}") from error
+        download(files, _downloads())
+    except requests.exceptions.ChunkedEncodingError as error:
+        raise ValueError(f"the download of {wanted} keeps breaking off. {resume}") from error
     except requests.RequestException as error:
-        raise ValueError(f"the download of {title} broke off; run again. {advice}") from error
+        cause = f"cannot be fetched ({type(error).__name__})"
+        raise DataUnavailable(f"needs {wanted}, which {cause}. {resume} {_ADVICE}") from error
     except ValueError as error:
-        raise ValueError(f"the download of {title} has the wrong checksum: {error}") from error
-
-
-def _unpack(file: Path, folder: Path) -> None:
-    """Unpack plain files only, in a scratch folder that is then renamed in one step."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        root = Path(scratch).resolve()
-        try:
-            with tarfile.open(file) as tar:
-                for member in filter(tarfile.TarInfo.isfile, tar):
-                    path = (root / member.name).resolve()
-                    if not path.is_relative_to(root):
-                        raise tarfile.TarError(f"{member.name} lies outside its folder")
-                    path.parent.mkdir(parents=True, exist_ok=True)
-                    path.write_bytes(tar.extractfile(member).read())  # type: ignore[union-attr]
-        except tarfile.TarError as error:
-            raise ValueError(f"cannot unpack {file}: {error}") from error
-        try:
-            (root / folder.name).rename(folder)
-        except OSError:
-            if not folder.is_dir():  # if it is, another process was quicker
-                raise
+        raise ValueError(f"the download of {wanted} has a wrong checksum: {error}") from error

@@ -11,7 +11,7 @@ def load_parse(folder: PathLike | None = None) -> tuple[list[np.ndarray], np.nda
     """Read PARSE. By its protocol, the first 100 photos train.
 
     Args:
-        folder: holds the photos and `labels.mat`; by default, `PARSE` under `FFCORE_DATA`.
+        folder: holds the photos and `labels.mat`; by default, it is found or fetched.
 
     Returns:
         The 305 photos, and their `(305, 14, 2)` joints in pixels.

@@ -38,5 +38,5 @@ def cached(function: Callable[..., Any]) -> Callable[..., Any]:
     Returns:
         A function with the same parameters.
     """
-    folder = locations.cache_folder() / "results" / _CODE
-    return joblib.Memory(folder, verbose=0).cache(function)
+    folder = locations.from_environment("FFCORE_RESULTS") or locations.cache_folder() / "results"
+    return joblib.Memory(folder / _CODE, verbose=0).cache(function)

@@ -16,7 +16,7 @@ from playwright.sync_api import expect, sync_playwright
 from ffcore import datasets
 from ffcore.io import locations
 
-NAMES = sorted(path.name for path in locations.NOTEBOOKS.glob("*.ipynb"))
+NAMES = sorted(path.name for path in locations.NOTEBOOKS.glob("[01]*.ipynb"))
 IN_CI = "01_feature_flow_fields.ipynb"
 LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 SETTINGS = {
@@ -82,7 +82,7 @@ def page(lab):
 def test_it_renders_and_every_slider_changes_the_picture(page, name, tmp_path, tmp_path_factory):
     """Screenshots are left in pytest's temporary folder."""
     if name.startswith("07"):
-        datasets.find_ethz()
+        datasets.load_ethz()
     expect(page.get_by_role("heading", name="00. Overview")).to_be_attached()
     page.evaluate(
         """async path => {

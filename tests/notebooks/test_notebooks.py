@@ -8,10 +8,13 @@ import jupytext
 import nbformat
 import pytest
 
+from ffcore.cli.jobs import data_needs
 from ffcore.cli.stamps import read_stamp
+from ffcore.datasets import registry
 from ffcore.io import locations
 
 SOURCES = sorted(locations.NOTEBOOKS.glob("*.py"))
+TEACHING = [source for source in SOURCES if source.name < "20"]
 
 
 def test_every_notebook_has_a_source():
@@ -50,6 +53,12 @@ def test_nbval_fails_when_a_result_changes(tmp_path):
 
 
 @pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.stem)
+def test_it_needs_only_what_anyone_can_download(source):
+    needs = data_needs(source)
+    assert all(map(registry.files_of, needs)) and (needs or source in TEACHING)
+
+
+@pytest.mark.parametrize("source", TEACHING, ids=lambda path: path.stem)
 def test_a_static_picture_comes_just_before_its_sliders(source):
     cells = nbformat.read(source.with_suffix(".ipynb"), as_version=4).cells
     *_, before, last = (cell for cell in cells if cell.cell_type == "code")

@@ -36,7 +36,8 @@ def install(folder, python, *requirements):
 def check_figures(programs, folder):
     report = run(programs / "ffcore", "reproduce", "--out", "out", cwd=folder, **ALONE)
     assert report.count(" skipped ") == 1 and "FFCORE_DATA" in report
-    expected = {path.name for path in (locations.ROOT / "figures").glob("*.png")}
+    committed = (locations.ROOT / "figures").glob("*.png")
+    expected = {path.name for path in committed if not path.name.startswith("real_")}
     made = {path.name for path in (folder / "out").glob("*.png")}
     assert made == expected - {"ethz_average_precision.png"}
 
@@ -56,7 +57,7 @@ def test_a_wheel_with_the_pins_on_the_oldest_python(tmp_path):
     pins = "--constraint", locations.ROOT / "constraints.txt"
     programs = install(tmp_path, find_python("3.11"), *pins, f"{wheel}[dev]")
     check_figures(programs, tmp_path)
-    unpacking = "-m", "pytest", "-q", "-k", "archive or download or unpack"
+    unpacking = "-m", "pytest", "-q", "-k", "archive or unpack"
     run(programs / "python", *unpacking, "tests/datasets")
 
 

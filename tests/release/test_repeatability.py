@@ -21,7 +21,7 @@ def test_nbval_passes_with_other_threads_and_on_a_generic_cpu(tmp_path, threads,
     machine = dict.fromkeys(limits, threads)
     if cpu == "generic":
         machine |= {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
-    notebooks = sorted(locations.NOTEBOOKS.glob("*.ipynb"))
+    notebooks = sorted(locations.NOTEBOOKS.glob("[01]*.ipynb"))
     run(sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", *notebooks, **machine)
 
 
