@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 
 # With no fast-math, every CPU rounds alike. Without numba's runtime, a loop cannot make an array,
 # and so needs no reference counts, which take over a quarter of the time to compile.
-_NUMBA_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_NUMBA_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 _thread = threading.local()
 _blas_lock = threading.Lock()
@@ -37,7 +37,23 @@ def compiled(function: Function) -> Function:
     Returns:
         The same function, compiled on its first call.
     """
-    loop = numba.njit(nogil=True, **_NUMBA_OPTIONS)(function)
+    return _compile(function, nogil=True)
+
+
+def brief(function: Function) -> Function:
+    """Like `compiled`, for a loop of a few microseconds. Handing over the GIL would take longer.
+
+    Args:
+        function: written by the rules of `compiled`.
+
+    Returns:
+        The same function, compiled on its first call.
+    """
+    return _compile(function, nogil=False)
+
+
+def _compile(function: Function, *, nogil: bool) -> Function:
+    loop = numba.njit(nogil=nogil, **_NUMBA_OPTIONS)(function)
     with suppress(RuntimeError):  # with nowhere to write, each process compiles for itself
         loop.enable_caching()
     return cast(Function, loop)

@@ -91,7 +91,7 @@ def test_compiled_loops_use_nothing_from_other_files():
         imports = [n for n in nodes if isinstance(n, ast.ImportFrom) and "ffcore" in n.module]
         foreign = {alias.name for node in imports for alias in node.names}
         for node in nodes:
-            if {"compiled", "subroutine"} & {
+            if {"compiled", "brief", "subroutine"} & {
                 *map(ast.unparse, getattr(node, "decorator_list", []))
             }:
                 names = [n for line in node.body for n in ast.walk(line) if isinstance(n, ast.Name)]

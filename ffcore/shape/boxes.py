@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ffcore.compute import compiled
+from ffcore.compute import brief
 
 _SHORTEST_SIDE = 2  # pixels
 
@@ -112,7 +112,7 @@ def suppress(
     return kept
 
 
-@compiled
+@brief
 def _extremes(points: np.ndarray) -> tuple[float, float, float, float]:
     x0 = y0 = np.inf
     x1 = y1 = -np.inf
@@ -122,7 +122,7 @@ def _extremes(points: np.ndarray) -> tuple[float, float, float, float]:
     return x0, y0, x1, y1
 
 
-@compiled
+@brief
 def _fill_overlaps(a: np.ndarray, b: np.ndarray, overlaps: np.ndarray) -> None:
     for i in range(len(a)):
         for j in range(len(b)):

@@ -1,12 +1,13 @@
 """Contours: chains of oriented points. Position and orientation are the slides' attributes."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ffcore.compute import compiled
+from ffcore.compute import brief
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,13 @@ class Contours:
 
     def __len__(self) -> int:
         return len(self.points)
+
+    @cached_property
+    def owners(self) -> tuple[np.ndarray, int]:
+        """What selects each piece, and how many such there are: its `sides`, or else itself."""
+        n_pieces = self.pieces.max(initial=-1) + 1
+        owners = np.arange(n_pieces)[:, None] if self.sides is None else self.sides
+        return owners, int(owners.max(initial=-1)) + 1
 
     @property
     def tangents(self) -> np.ndarray:
@@ -108,7 +116,7 @@ class Contours:
         return self.transformed(np.diag(factors), (factors - 1) / 2)
 
 
-@compiled
+@brief
 def _merge_runs(
     points: np.ndarray,
     lengths: np.ndarray,

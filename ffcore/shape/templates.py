@@ -117,16 +117,28 @@ def _orientation_maps(contours: Contours, region: np.ndarray, unit: float) -> np
     counts = splat(places, contours.angles, weights, height, width)
     blurred = cv2.GaussianBlur(counts, (5, 5), _BLUR, borderType=cv2.BORDER_CONSTANT)
 
-    planes = np.empty((ORIENTATIONS + 2, height, width), np.float32)  # with both ends wrapped round
-    planes[1:-1] = blurred.transpose(2, 0, 1)
-    planes[0], planes[-1] = planes[-2], planes[1]
-    maps = planes[:-2] + planes[2:]
-    maps *= _NEXT_ORIENTATION
-    maps += planes[1:-1]
-
-    clutter = cv2.GaussianBlur((maps * maps).sum(axis=0), (0, 0), _SURROUNDINGS)
+    maps = np.empty((ORIENTATIONS, height, width), np.float32)
+    energy = np.empty((height, width), np.float32)
+    _mix_orientations(blurred, maps, energy)
+    clutter = cv2.GaussianBlur(energy, (0, 0), _SURROUNDINGS)
     maps *= 1 / np.sqrt(clutter + _QUIET**2)
     return np.sqrt(maps, out=maps)
+
+
+@compiled
+def _mix_orientations(counts: np.ndarray, maps: np.ndarray, energy: np.ndarray) -> None:
+    """Put orientations first, each with a little of its neighbours; and sum their squares."""
+    height, width = energy.shape
+    for y in range(height):
+        for x in range(width):
+            total = np.float32(0)
+            for own in range(ORIENTATIONS):
+                before, after = (own - 1) % ORIENTATIONS, (own + 1) % ORIENTATIONS
+                beside = counts[y, x, before] + counts[y, x, after]
+                mixed = counts[y, x, own] + _NEXT_ORIENTATION * beside
+                maps[own, y, x] = mixed
+                total += mixed * mixed
+            energy[y, x] = total
 
 
 @compiled

@@ -1,12 +1,14 @@
 """Smooth maps of the plane, the slides' T: an affine part plus a bump at each control point."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ffcore.compute import compiled
+from ffcore.compute import brief, compiled, subroutine
 from ffcore.shape.contours import Contours
 
 # Set by hand. A saved `Detector` depends on these.
@@ -53,6 +55,10 @@ class Warp:
         """Whether the affine part turns a shape over."""
         return bool(np.linalg.det(self.affine[:2]) < 0)
 
+    @cached_property
+    def _moved_centres(self) -> np.ndarray:
+        return self(self.centres)
+
     def __call__(self, points: ArrayLike) -> np.ndarray:
         """Map points.
 
@@ -65,13 +71,13 @@ class Warp:
         array = np.asarray(points, dtype=float)
         if array.shape[-1:] != (2,):
             raise ValueError(f"points must be (..., 2), not {array.shape}")
-        return self._map(array.reshape(-1, 2).T.copy()).T.copy().reshape(array.shape)
-
-    def _map(self, places: np.ndarray) -> np.ndarray:
-        """Map `(2, N)` places, a layout in which the loops vectorise."""
-        mapped = np.empty_like(places)
-        _fill_mapped(places, self.affine, self.centres, self.weights, self.width, mapped)
-        return mapped
+        flat = np.ascontiguousarray(array.reshape(-1, 2))
+        result = np.empty(flat.shape)
+        places, mapped = np.empty((2, len(flat))), np.empty((2, len(flat)))
+        _fill_points(
+            flat, self.affine, self.centres, self.weights, self.width, places, mapped, result
+        )
+        return result.reshape(array.shape)
 
     def carry(self, contours: Contours) -> Contours:
         """Map contours, turning and stretching their tangents too.
@@ -82,19 +88,16 @@ class Warp:
         Returns:
             Their image.
         """
-        count, step = len(contours), self.width / _STEPS_PER_WIDTH
-        places = np.empty((2, 2 * count))  # the points, and then a step ahead of each
-        _fill_steps(contours.points, contours.angles, step, places)
-        mapped = self._map(places)
-        dx, dy = mapped[:, count:] - mapped[:, :count]
-        stretch = np.sqrt(dx * dx + dy * dy) / step
+        count = len(contours)
+        points, angles, lengths = np.empty((count, 2)), np.empty(count), np.empty(count)
+        places, mapped = np.empty((2, 2 * count)), np.empty((2, 2 * count))
+        _fill_carried(
+            contours.points, contours.angles, contours.lengths,
+            self.affine, self.centres, self.weights, self.width,
+            places, mapped, points, angles, lengths,
+        )  # fmt: skip
         return Contours(
-            points=mapped[:, :count].T.copy(),
-            angles=np.arctan2(dy, dx),
-            strengths=contours.strengths,
-            lengths=contours.lengths * stretch,
-            pieces=contours.pieces,
-            sides=contours.sides,
+            points, angles, contours.strengths, lengths, contours.pieces, contours.sides
         )
 
     def then(self, matrix: ArrayLike, shift: ArrayLike = (0, 0)) -> Self:
@@ -128,7 +131,7 @@ class Warp:
         places = ((self.centres - middle) / self.width).T.copy()
         covariance = np.empty((count, count))
         _fill_covariance(places, trusts, float(bend), covariance)
-        pulls = np.linalg.solve(covariance, targets - self(self.centres))
+        pulls = np.linalg.solve(covariance, targets - self._moved_centres)
 
         affine = self.affine.copy()
         _add_affine_change(places, pulls, middle, self.width, affine)
@@ -140,7 +143,7 @@ class Warp:
         Returns:
             A map of the same kind, whose control points are the images of these.
         """
-        moved = self(self.centres)
+        moved = self._moved_centres
         width = self.width * _growth(self.centres, moved)
         design = np.ones((len(moved), 3))
         design[:, :2] = moved
@@ -154,14 +157,14 @@ class Warp:
         Returns:
             The root of the control points' growth in area.
         """
-        return _growth(self.centres, self(self.centres))
+        return _growth(self.centres, self._moved_centres)
 
 
 def _growth(before: np.ndarray, after: np.ndarray) -> float:
     return max((_scatter(after) / _scatter(before)) ** 0.25, _TINY)
 
 
-@compiled
+@brief
 def _scatter(points: np.ndarray) -> float:
     """The determinant of the points' covariance."""
     count = len(points)
@@ -177,17 +180,56 @@ def _scatter(points: np.ndarray) -> float:
     return abs((xx / count) * (yy / count) - (xy / count) * (xy / count))
 
 
+@brief
+def _fill_points(
+    points: np.ndarray,
+    affine: np.ndarray,
+    centres: np.ndarray,
+    weights: np.ndarray,
+    width: float,
+    places: np.ndarray,
+    mapped: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    for n in range(len(points)):
+        places[0, n], places[1, n] = points[n, 0], points[n, 1]
+    _map(places, affine, centres, weights, width, mapped)
+    for n in range(len(points)):
+        result[n, 0], result[n, 1] = mapped[0, n], mapped[1, n]
+
+
 @compiled
-def _fill_steps(points: np.ndarray, angles: np.ndarray, step: float, places: np.ndarray) -> None:
-    count = len(points)
+def _fill_carried(
+    points: np.ndarray,
+    angles: np.ndarray,
+    lengths: np.ndarray,
+    affine: np.ndarray,
+    centres: np.ndarray,
+    weights: np.ndarray,
+    width: float,
+    places: np.ndarray,
+    mapped: np.ndarray,
+    new_points: np.ndarray,
+    new_angles: np.ndarray,
+    new_lengths: np.ndarray,
+) -> None:
+    """Map each point, and a second one a short step along its tangent."""
+    count, step = len(points), width / _STEPS_PER_WIDTH
     for n in range(count):
         places[0, n], places[1, n] = points[n, 0], points[n, 1]
-        places[0, count + n] = points[n, 0] + step * np.cos(angles[n])
-        places[1, count + n] = points[n, 1] + step * np.sin(angles[n])
+        places[0, count + n] = points[n, 0] + step * math.cos(angles[n])
+        places[1, count + n] = points[n, 1] + step * math.sin(angles[n])
+    _map(places, affine, centres, weights, width, mapped)
+    for n in range(count):
+        dx = mapped[0, count + n] - mapped[0, n]
+        dy = mapped[1, count + n] - mapped[1, n]
+        new_points[n, 0], new_points[n, 1] = mapped[0, n], mapped[1, n]
+        new_angles[n] = math.atan2(dy, dx)
+        new_lengths[n] = lengths[n] * (math.sqrt(dx * dx + dy * dy) / step)
 
 
-@compiled
-def _fill_mapped(
+@subroutine
+def _map(
     places: np.ndarray,
     affine: np.ndarray,
     centres: np.ndarray,
@@ -195,6 +237,7 @@ def _fill_mapped(
     width: float,
     mapped: np.ndarray,
 ) -> None:
+    """Map `(2, N)` places, a layout in which the loops vectorise."""
     x, y, u, v = places[0], places[1], mapped[0], mapped[1]
     for axis in range(2):
         by_x, by_y, shift = affine[0, axis], affine[1, axis], affine[2, axis]
@@ -212,7 +255,7 @@ def _fill_mapped(
                 v[n] += weight_v * bump
 
 
-@compiled
+@brief
 def _fill_covariance(
     places: np.ndarray, trusts: np.ndarray, bend: float, covariance: np.ndarray
 ) -> None:
@@ -228,7 +271,7 @@ def _fill_covariance(
         covariance[i, i] += 1 / max(trusts[i], _TINY)
 
 
-@compiled
+@brief
 def _add_affine_change(
     places: np.ndarray, pulls: np.ndarray, middle: np.ndarray, width: float, affine: np.ndarray
 ) -> None:

@@ -146,7 +146,8 @@ def test_the_command_fetches_real_files_for_an_evidence_notebook(
     (tmp_path / "01_teaches.py").write_text("# %%\n1 / 0\n")
     (tmp_path / "20_real.py").write_text(
         "# %%\nimport os\nfrom ffcore import datasets\nos.environ['FFCORE_OFFLINE'] = '1'\n"
-        "datasets.fetch('speech')\nassert len(list(datasets.real_data('speech').iterdir())) == 300\n"
+        "datasets.fetch('speech')\n"
+        "assert len(list(datasets.real_data('speech').iterdir())) == 300\n"
     )
     assert cli.main(["reproduce", "--evidence", "--out", str(tmp_path / "out")]) == 0
     said = capsys.readouterr().out

@@ -5,6 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from ffcore.compute import brief
 from ffcore.shape.boxes import bounding_box, grown
 from ffcore.shape.contours import Contours
 from ffcore.shape.flow.deform import HistogramFlow
@@ -115,6 +116,15 @@ def _histogram(model: Model, contours: Contours, cell: float) -> np.ndarray:
     energy = np.einsum("yxo,yxo->yx", bins, bins)
     sigma = _CONTRAST_SIGMA / cell
     local = cv2.GaussianBlur(energy, (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
-    contrast = np.sqrt(local + local.mean() + 1e-5)
-    roots = np.sqrt(bins / contrast[..., None])
-    return roots / np.sqrt(np.vdot(roots, roots) + 1e-6)
+    _root_of_contrast(bins, local, local.mean())
+    return bins / np.sqrt(np.vdot(bins, bins) + 1e-6)
+
+
+@brief
+def _root_of_contrast(bins: np.ndarray, local_energy: np.ndarray, mean_energy: float) -> None:
+    height, width, orientations = bins.shape
+    for y in range(height):
+        for x in range(width):
+            usual = np.sqrt(local_energy[y, x] + mean_energy + np.float32(1e-5))
+            for o in range(orientations):
+                bins[y, x, o] = np.sqrt(bins[y, x, o] / usual)

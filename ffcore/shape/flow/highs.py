@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ffcore.shape.flow.arcs import PADDING
 from ffcore.shape.flow.programme import Programme
 from ffcore.shape.flow.solver import Solution, evaluate
+from ffcore.shape.flow.terms import PADDING
 
 
 def solve_exactly(programme: Programme, *, method: str = "highs-ds") -> Solution:

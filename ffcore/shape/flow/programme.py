@@ -5,27 +5,28 @@ Zhang, Srinivasan and Shi, "Discriminative Image Warping with Attribute Flow" (s
     minimise    GD(F) + lambda sum_k AffCon(F, k) + gamma |F' h - H x|_1
     subject to  F 1 = 1,  F >= 0,  0 <= x <= 1
 
-| In the slides         | Here                                 |
-|-----------------------|--------------------------------------|
-| the image's histogram | `arcs.image_histogram`               |
-| F, and GD(F)          | `arcs.ground_distance`               |
-| AffCon_x              | `constraints.position_constraint`    |
-| AffCon_theta          | `constraints.orientation_constraint` |
-| F' h - H x            | `selection.contour_selection`        |
+| In the slides         | In `terms`                            |
+|-----------------------|---------------------------------------|
+| the image's histogram | `_image_histogram`                    |
+| F, and GD(F)          | `_ground_distance`                    |
+| AffCon_x              | `_position_constraint`                |
+| AffCon_theta          | `_orientation_constraint`             |
+| F' h                  | `_arriving_mass`                      |
+| x, and H x            | `_offer_choices` and `_selected_mass` |
 
 F[a, k] is the share of model bin k that takes its a-th arc, to an image bin or to the outlier
 bin. x says how far each contour or segment is selected.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ffcore.shape.anchors import Anchors
+from ffcore.shape.boxes import bounding_box
 from ffcore.shape.contours import Contours
-from ffcore.shape.flow.arcs import OUTLIER_ARCS, ground_distance, image_histogram
-from ffcore.shape.flow.constraints import orientation_constraint, position_constraint
-from ffcore.shape.flow.selection import contour_selection
+from ffcore.shape.flow import terms
 from ffcore.shape.flow.settings import Settings, checked
 
 
@@ -85,34 +86,69 @@ def build(
         The programme.
     """
     settings = checked(settings)
-    start = bins.points / unit
-    masses = bins.lengths / unit  # the model's histogram, h
-    gamma = settings.mass / (masses.sum() / len(masses))  # per unit of contour
+    model = terms.ModelBins(bins.points / unit, bins.angles, bins.lengths / unit, inside)
+    gamma = settings.mass / (model.masses.sum() / len(bins))  # per unit of contour
+    owners, n_owners = contours.owners
+    attributes = contours.points, contours.angles, contours.strengths, contours.lengths
+    image = terms.ImagePoints(*attributes, contours.pieces, owners, 1 / unit)
+    corner, grid_shape = _grid_about(model.start, settings)
 
-    image = image_histogram(contours, unit, start, settings)
-    sides = None if contours.sides is None else inside
-    arcs = ground_distance(start, bins.angles, masses, sides, image, settings)
-    position = position_constraint(start, anchors, settings.position)
-    orientation = orientation_constraint(start, bins.angles, anchors, settings.orientation)
-    selection = contour_selection(arcs, image, contours, unit, gamma, settings.select)
-
-    # W's entries: both affine constraints, bin by bin, and then the selection's.
-    rows, columns, values = (
-        np.concatenate([np.concatenate([of_position, of_orientation], 1).ravel(), of_selection])
-        for of_position, of_orientation, of_selection in zip(
-            position[:3], orientation[:3], selection.term[:3], strict=True
-        )
+    n_points = len(contours)
+    scratch = terms.Scratch(
+        grid=np.empty((*grid_shape, terms.SECTORS), np.int32),
+        bins=np.empty((terms.BIN_FIELDS, n_points)),
+        bin_of=np.empty(n_points, np.int64),
+        per_bin=np.empty(n_points + 1, np.int64),
+        piece_masses=np.empty((2, len(owners))),
+        column_of=np.empty(n_owners, np.int64),
     )
+    room = _blank(len(bins), n_points, n_owners, settings)
+    sizes = terms.state_terms(model, anchors, image, corner, settings, gamma, scratch, room)
+    return _trimmed(room, *sizes)
+
+
+def _grid_about(
+    start: np.ndarray, settings: Settings
+) -> tuple[tuple[float, float], tuple[int, int]]:
+    """The corner, and the rows and columns, of a centred grid that covers the model's reach."""
+    x0, y0, x1, y1 = bounding_box(start).tolist()
+    half_columns = math.ceil(((x1 - x0) / 2 + settings.reach) / settings.cell)
+    half_rows = math.ceil(((y1 - y0) / 2 + settings.reach) / settings.cell)
+    left = (x0 + x1) / 2 - half_columns * settings.cell
+    top = (y0 + y1) / 2 - half_rows * settings.cell
+    return (left, top), (2 * half_rows, 2 * half_columns)
+
+
+def _blank(n_bins: int, n_points: int, n_owners: int, settings: Settings) -> Programme:
+    """Room for any such programme. Each point can add two rows, with two entries in each."""
+    arcs = terms.OUTLIER_ARCS + settings.arcs, n_bins
+    n_entries = terms.ENTRIES_PER_BIN * n_bins + 4 * n_points
     return Programme(
-        cost=arcs.cost,
-        motion=arcs.motion,
-        target=selection.target,
-        carried=arcs.carried * np.float32(gamma),
-        rows=rows,
-        columns=columns,
-        values=values,
-        offset=np.concatenate([position.offset, orientation.offset, selection.term.offset]),
-        choices=selection.choices,
+        cost=np.empty(arcs, np.float32),
+        motion=np.empty((3, *arcs), np.float32),
+        target=np.empty(arcs, np.uint32),
+        carried=np.empty(arcs, np.float32),
+        rows=np.empty(n_entries, np.uint32),
+        columns=np.empty(n_entries, np.uint32),
+        values=np.empty(n_entries),
+        offset=np.empty(3 * n_bins + 2 * n_points, np.float32),
+        choices=np.empty(n_owners, np.int64),
         least=0.0 if settings.select else 1.0,
-        outliers=OUTLIER_ARCS,
+        outliers=terms.OUTLIER_ARCS,
+    )
+
+
+def _trimmed(p: Programme, n_arcs: int, n_entries: int, n_rows: int, n_choices: int) -> Programme:
+    return Programme(
+        cost=p.cost[:n_arcs],
+        motion=np.ascontiguousarray(p.motion[:, :n_arcs]),
+        target=p.target[:n_arcs],
+        carried=p.carried[:n_arcs],
+        rows=p.rows[:n_entries],
+        columns=p.columns[:n_entries],
+        values=p.values[:n_entries],
+        offset=p.offset[:n_rows],
+        choices=p.choices[:n_choices],
+        least=p.least,
+        outliers=p.outliers,
     )

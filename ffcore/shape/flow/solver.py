@@ -11,9 +11,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ffcore.compute import compiled, subroutine
-from ffcore.shape.flow.arcs import OUTLIER_ARCS
 from ffcore.shape.flow.programme import Programme
 from ffcore.shape.flow.steps import BOLD, SAFE, Steps, step_sizes
+from ffcore.shape.flow.terms import OUTLIER_ARCS
 
 # Chosen for the fewest iterations, on programmes from ETHZ's training images.
 _CHECK_EVERY = 10  # iterations between measurements of the gap
@@ -62,10 +62,10 @@ class _Point(NamedTuple):
     dual: np.ndarray
 
     @classmethod
-    def zeros(cls, programme: Programme) -> Self:
+    def blank(cls, programme: Programme) -> Self:
         flow_end = programme.cost.size
         primal_end = flow_end + len(programme.choices)
-        whole = np.zeros(primal_end + len(programme.offset), np.float32)
+        whole = np.empty(primal_end + len(programme.offset), np.float32)
         flow = whole[:flow_end].reshape(programme.cost.shape)
         return cls(whole, flow, whole[flow_end:primal_end], whole[primal_end:])
 
@@ -100,8 +100,8 @@ def solve(programme: Programme, *, gap: float = 0.01, max_iterations: int = 20_0
     Returns:
         The best point met.
     """
-    current, stepped, reflected, best = (_Point.zeros(programme) for _ in range(4))
-    anchor = np.zeros_like(current.whole)
+    current, stepped, reflected, best = (_Point.blank(programme) for _ in range(4))
+    anchor = np.empty_like(current.whole)
     scratch = _Scratch.of(programme)
     residual = np.empty_like(programme.offset)
     progress = 0, np.inf, 0.0, np.inf
@@ -169,6 +169,10 @@ def _iterate(
     n_arcs, n_bins = slope.shape
     slope_in_x = stacked[3 * n_bins :]
     least = np.float32(p.least)
+    if iteration == 0:
+        for i in range(len(anchor)):
+            current.whole[i] = anchor[i] = best[i] = 0
+
     age = 0
     is_done = True
     while iteration < max_iterations:

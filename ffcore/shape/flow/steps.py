@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ffcore.compute import compiled
+from ffcore.compute import brief
 from ffcore.shape.flow.programme import Programme
 
 
@@ -56,22 +56,18 @@ def step_sizes(programme: Programme, pace: Pace) -> Steps:
         The steps.
     """
     p = programme
-    n_motions = 3 * p.cost.shape[1]
-    ranges = np.ones(n_motions + len(p.choices))
-    by_column = np.full(len(ranges), _TINY)
-    by_row = np.full(len(p.offset), _TINY)
-    by_bin = np.empty(p.cost.shape[1])
-    arcs = p.motion, p.target, p.carried
-    _sum_entries(*arcs, p.rows, p.columns, p.values, pace, ranges, by_column, by_row, by_bin)
-    return Steps(
-        (pace.primal / by_bin).astype(np.float32),
-        (pace.primal / by_column[n_motions:]).astype(np.float32),
-        (_BALANCE / by_row).astype(np.float32),
+    n_bins, n_choices, n_rows = p.cost.shape[1], len(p.choices), len(p.offset)
+    steps = Steps(
+        np.empty(n_bins, np.float32), np.empty(n_choices, np.float32), np.empty(n_rows, np.float32)
     )
+    n_columns = 3 * n_bins + n_choices
+    scratch = np.empty(n_columns), np.empty(n_columns), np.empty(n_rows)
+    _fill_steps(p.motion, p.target, p.carried, p.rows, p.columns, p.values, pace, *scratch, *steps)
+    return steps
 
 
-@compiled
-def _sum_entries(
+@brief
+def _fill_steps(
     motion: np.ndarray,
     target: np.ndarray,
     carried: np.ndarray,
@@ -82,10 +78,16 @@ def _sum_entries(
     ranges: np.ndarray,
     by_column: np.ndarray,
     by_row: np.ndarray,
-    by_bin: np.ndarray,
+    flow_steps: np.ndarray,
+    selected_steps: np.ndarray,
+    dual_steps: np.ndarray,
 ) -> None:
-    """Sum the entries' sizes by column, by row and by model bin."""
     n_arcs, n_bins = target.shape
+    for column in range(len(by_column)):
+        ranges[column], by_column[column] = 1, _TINY
+    for row in range(len(by_row)):
+        by_row[row] = _TINY
+
     for j in range(3):  # how far each expected motion can range over its bin's arcs
         for k in range(n_bins):
             total = np.float32(0)
@@ -109,6 +111,10 @@ def _sum_entries(
             mass = np.float64(abs(carried[a, k]))
             heaviest = max(heaviest, mass)
             by_row[target[a, k]] += pace.crowding * mass
-        by_bin[k] = by_column[k] + by_column[n_bins + k] + by_column[2 * n_bins + k] + heaviest
-    for row in range(3 * n_bins):
-        by_row[row] /= pace.affine
+        by_bin = by_column[k] + by_column[n_bins + k] + by_column[2 * n_bins + k] + heaviest
+        flow_steps[k] = pace.primal / by_bin
+    for choice in range(len(selected_steps)):
+        selected_steps[choice] = pace.primal / by_column[3 * n_bins + choice]
+    for row in range(len(by_row)):
+        boost = pace.affine if row < 3 * n_bins else 1.0
+        dual_steps[row] = _BALANCE / (by_row[row] / boost)

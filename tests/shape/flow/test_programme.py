@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from ffcore import scenes, shape
 from ffcore.shape.flow import solver
-from ffcore.shape.flow.arcs import OUTLIER_ARCS
 from ffcore.shape.flow.highs import solve_exactly
 from ffcore.shape.flow.steps import Pace
+from ffcore.shape.flow.terms import OUTLIER_ARCS
 
 RABBIT = scenes.rabbit()
 MODEL = shape.Model.from_drawing(RABBIT)
