@@ -173,3 +173,21 @@ def test_fields_become_frames_when_their_rows_move(tmp_path):
     result = graded(interlaced_clip(tmp_path / "in.ts", "bff"), lambda frame: frame[1:31])
     assert_moments(result, range(12))
     assert np.allclose([frame.time for frame in stored(result)], np.arange(12) / 50)
+
+
+@pytest.mark.parametrize(
+    ("element", "kept"),
+    [(b"\xdd", np.s_[:, :-16]), (b"\xcc", np.s_[:, 16:]), (b"\xbb", np.s_[16:])],
+)
+def test_a_crop_that_the_container_states(tmp_path, element, kept):
+    """Matroska's DisplayUnit is rewritten as a PixelCrop of 16: on the right, left and top."""
+    picture = bars() // np.repeat(np.uint8([3, 1]), [16, 32])[:, None, None]
+    path = clip(tmp_path / "cropped.mkv", [picture] * 5, muxing={"write_crc32": "0"})
+    path.write_bytes(
+        path.read_bytes().replace(b"\x54\xb2\x81\x04", b"\x54" + element + b"\x81\x10")
+    )
+    result = graded(path)
+    for shown in (first(path), first(result)):
+        assert shown.shape == picture[kept].shape
+        assert np.median(np.abs(shown.astype(int) - picture[kept])) <= 2
+    assert [frame.time for frame in stored(result)] == pytest.approx(np.arange(5) / 25)

@@ -10,6 +10,7 @@ from av.codec.context import Flags as CodecFlags
 from av.format import Flags as FormatFlags
 from av.stream import Disposition
 
+from ffcore.io.video.cropping import cropped, stated_margins
 from ffcore.io.video.damage import Watch, watch_for_damage
 from ffcore.io.video.forks import keep_after_fork
 from ffcore.io.video.timing import Picture, seconds, splice
@@ -56,6 +57,7 @@ class Decoder:
         except ValueError:
             self.container.close()
             raise
+        self._margins = stated_margins(self.container, self.video)
         keep_after_fork(self)
         codec = self.video.codec_context
         codec.thread_type = "AUTO"
@@ -105,7 +107,7 @@ class Decoder:
         overruled = self.video.sample_aspect_ratio != codec.sample_aspect_ratio
         stated_aspect = self.video.sample_aspect_ratio if overruled else None
         picture, due = None, Fraction(0)
-        for frame in self._frames(watch, others):
+        for frame in cropped(self._frames(watch, others), self._margins):
             if picture is None and frame.is_corrupt and not frame.key_frame:
                 continue  # a recording may begin between key frames
             stamp = frame.dts if frame.pts is None else frame.pts
