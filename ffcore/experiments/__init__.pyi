@@ -1,7 +1,17 @@
+from . import boundaries as boundaries
 from . import cache as cache
 from . import capacity as capacity
+from . import colour_priors as colour_priors
+from . import colour_rivals as colour_rivals
+from . import colour_trials as colour_trials
 from . import ethz as ethz
+from . import ethz_scores as ethz_scores
+from . import ethz_tuning as ethz_tuning
 from . import intervals as intervals
 from . import oneshot as oneshot
 from . import pose as pose
 from . import rankings as rankings
+from . import real_light as real_light
+from . import real_shadows as real_shadows
+from . import spoken as spoken
+from . import motions as motions

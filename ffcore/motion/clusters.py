@@ -1,15 +1,37 @@
 """The memo's "simple variant of K-means", which it does not spell out. This one is ours."""
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ffcore.compute import one_blas_thread
 
-# The variant was chosen on the rendered room and on one real kitchen (docs/results.md).
+
+class Round(NamedTuple):
+    """One round of `peel`, which clusters a part of every flow.
+
+    Attributes:
+        start: the first direction that it sees, counting from 0.
+        stop: the first after that which it does not see; or None, to see all the rest.
+        share: the most of the clusters that it may take.
+    """
+
+    start: int
+    stop: int | None
+    share: float
+
+
+# Chosen on the rendered room and four real clips, by `python -m benchmarks.tuning.clusters`.
+ROUNDS = Round(0, 2, 5 / 16), Round(2, 5, 5 / 16), Round(3, 7, 1)
+_DAMPING = 1  # the power of its roughness by which a direction is scaled down
+
+# These were set by hand.
+_SPARE_ROUND = Round(1, None, 1)  # for a camera that moves in too few ways to fill the others
+_UNDAMPED = 3  # of the smoothest directions, whose roughness may be zero
 _RESTARTS = 20  # from random lines, of which the best is kept
 _MAX_ITERATIONS = 30  # of each
-_ROUND_SHARES = 3 / 16, 1 / 8, 1  # the most of the clusters that each round of `peel` may take
 _SAME_COSINE = 0.97  # two means with a higher |cosine| are one mode
 
 # These only guard against rounding.
@@ -47,33 +69,71 @@ def cluster_lines(points: np.ndarray, k: int, *, seed: int = 0) -> np.ndarray:
     return means
 
 
-def peel(coefficients: np.ndarray, n_clusters: int, *, seed: int = 0) -> np.ndarray:
-    """Cluster in three rounds, each time taking the strongest direction out of every flow.
+def cluster_smoothest_first(
+    coefficients: np.ndarray,
+    components: np.ndarray,
+    n_clusters: int,
+    *,
+    rounds: Sequence[Round] = (*ROUNDS, _SPARE_ROUND),
+    damping: float = _DAMPING,
+    seed: int = 0,
+) -> np.ndarray:
+    """Cluster the smoothest part of every flow, and then rougher parts of it.
 
     A hand-held camera always pans, and the pan drowns all else: plain clusters are pans in
-    different directions. So the first two rounds get a few clusters, and the last the rest.
+    different directions. So later rounds do not see the smoothest directions. Roughness is the
+    summed squared difference between neighbouring arrows, which knows nothing of geometry.
 
     Args:
-        coefficients: `(N, D)` flows on their principal components, strongest first.
+        coefficients: `(N, D)` flows on their principal components.
+        components: those, as `(D, h, w, 2)` orthonormal flows.
         n_clusters: the most means to find.
+        rounds: which directions each round sees, counting from the smoothest.
+        damping: more leaves less of parallax and noise in the means; 0 leaves all.
         seed: for the random starts.
 
     Returns:
-        `(up to n_clusters, D)` distinct means of norm 1, in the same coordinates.
+        `(up to n_clusters, D)` distinct means of norm 1, on the same components.
     """
-    remainders = coefficients.copy()
-    means = coefficients[:0]
-    for strongest, share in enumerate(_ROUND_SHARES[: coefficients.shape[1]]):
+    steps = [np.diff(components, axis=axis).reshape(len(components), -1) for axis in (1, 2)]
+    differences = np.hstack(steps)
+    roughness, directions = np.linalg.eigh(differences @ differences.T)  # smoothest first
+    least_roughness = max(roughness[:_UNDAMPED].max(), _LEAST_NORM)
+    weights = (least_roughness / roughness.clip(least_roughness)) ** damping
+    smoothed = coefficients @ directions * weights
+    means = peel(smoothed, n_clusters, rounds, seed=seed) @ directions.T
+
+    # A line has no sign: fix it so that results are the same on every machine.
+    largest_entries = np.take_along_axis(means, np.abs(means).argmax(axis=1)[:, None], axis=1)
+    return means * np.sign(largest_entries)
+
+
+def peel(
+    points: np.ndarray, n_clusters: int, rounds: Sequence[Round], *, seed: int = 0
+) -> np.ndarray:
+    """Cluster in rounds, each of which sees only some of the coordinates.
+
+    Args:
+        points: `(N, D)`.
+        n_clusters: the most means to find.
+        rounds: what each sees, and how many clusters it gets.
+        seed: for the random starts.
+
+    Returns:
+        `(up to n_clusters, D)` distinct means of norm 1.
+    """
+    means = points[:0]
+    for start, stop, share in rounds:
         k = min(math.ceil(share * n_clusters), n_clusters - len(means))
-        if k == 0:
-            break
-        found = cluster_lines(_directions(remainders), k, seed=seed)
+        parts = np.zeros_like(points)
+        parts[:, start:stop] = points[:, start:stop]
+        if k == 0 or not parts.any():
+            continue
+        found = cluster_lines(_directions(parts), k, seed=seed)
         for line in _directions(found):
             is_new = np.abs(means @ line).max(initial=0) < _SAME_COSINE
             if is_new:
-                largest_entry = line[np.abs(line).argmax()]
-                means = np.vstack([means, line * np.sign(largest_entry)])
-        remainders[:, strongest] = 0
+                means = np.vstack([means, line])
     return means
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ffcore import limits
 from ffcore.flows.basis import FlowBasis
 from ffcore.io import locations
-from ffcore.motion.clusters import peel
+from ffcore.motion.clusters import cluster_smoothest_first
 from ffcore.motion.footage import LEARNING_SIDE, STILL, video_flows
 from ffcore.motion.grids import at_pixels, covering_axes
 from ffcore.motion.optical import Method
@@ -64,7 +64,8 @@ def learn_modes(
 def find_modes(flows: np.ndarray, *, n_clusters: int = 16, seed: int = 0) -> MotionModes:
     """The cluster means and principal components of `(N, h, w, 2)` flows.
 
-    Fast flows are scaled down first, so that a few jolts do not decide the modes.
+    The means are of smoothed parts of flows, which brings out a camera's weaker motions.
+    `cluster_lines` gives means of whole flows.
 
     Args:
         flows: as `video_flows` gives them.
@@ -75,6 +76,22 @@ def find_modes(flows: np.ndarray, *, n_clusters: int = 16, seed: int = 0) -> Mot
         The cluster means and the principal flows.
     """
     limits.check_count(n_clusters, "n_clusters", 1, MAX_CLUSTERS)
+    basis, coefficients = principal_flows(flows)
+    means = cluster_smoothest_first(coefficients, basis.components, n_clusters, seed=seed)
+    return MotionModes(basis.synthesise(means), basis)
+
+
+def principal_flows(flows: np.ndarray) -> tuple[FlowBasis, np.ndarray]:
+    """The principal components of flows that stand above their noise.
+
+    Fast flows are scaled down first, so that a few jolts do not decide the modes.
+
+    Args:
+        flows: `(N, h, w, 2)`, as `video_flows` gives them.
+
+    Returns:
+        The basis, and the `(N, K)` coefficients of the scaled flows on it.
+    """
     flows = np.asarray(flows)
     if flows.ndim != 4 or flows.shape[3] != 2 or not flows.size:
         raise ValueError(f"flows must be (N, h, w, 2), not {flows.shape}")
@@ -91,9 +108,7 @@ def find_modes(flows: np.ndarray, *, n_clusters: int = 16, seed: int = 0) -> Mot
     above_noise = (mean_squares > _LEAST_MOTION**2) & (basis.explained > _LEAST_SHARE)
     count = max(1, np.count_nonzero(above_noise))
     basis = replace(basis, components=basis.components[:count], variances=basis.variances[:count])
-
-    means = peel(basis.project(evened), n_clusters, seed=seed)
-    return MotionModes(basis.synthesise(means), basis)
+    return basis, basis.project(evened)
 
 
 @cache

@@ -1,3 +1,5 @@
+from itertools import islice
+
 import cv2
 import numpy as np
 import pytest
@@ -58,6 +60,29 @@ def test_weak_motions_are_found_under_a_strong_pan():
     assert affine.cosines(modes.cluster_means).max(axis=0)[:4].min() > 0.9
 
 
+@pytest.mark.parametrize("kinds", [[0, 3], [1, 2, 3]])
+def test_weak_motions_are_found_where_the_camera_has_few(kinds):
+    rng = np.random.default_rng(0)
+    amounts = rng.laplace(size=(300, len(kinds))) * [100, 8, 5][: len(kinds)]
+    modes = motion.find_modes(np.tensordot(amounts, affine.affine_flows(9, 12)[kinds], 1))
+    assert affine.cosines(modes.cluster_means).max(axis=0)[kinds].min() > 0.9
+
+
+def test_a_roll_that_mostly_comes_with_a_pan_is_told_from_it():
+    x_shift, y_shift, roll = affine.affine_flows(9, 12)[:3]
+    amounts = np.random.default_rng(0).normal(size=(100, 3)) * [50, 30, 5]
+    modes = motion.find_modes(np.tensordot(amounts, [x_shift + roll, y_shift, roll], 1))
+    assert affine.cosines(modes.components).max(axis=0)[2] < 0.75
+    assert affine.cosines(modes.cluster_means).max(axis=0)[:3].min() > 0.95
+
+
+@pytest.mark.parametrize("count", [1, 2, 5])
+def test_no_more_means_are_found_than_are_asked_for(count):
+    flows = np.random.default_rng(0).normal(size=(40, 4, 5, 2))
+    means = motion.find_modes(flows, n_clusters=count).cluster_means
+    assert np.linalg.norm(means.reshape(len(means), -1), axis=1) == pytest.approx([1] * count)
+
+
 def test_a_pan_with_repeats_and_a_cut_gives_only_a_pan():
     frames = [shifted(dx) for dx in 40 * np.sin(np.arange(60) / 9) for _ in range(2)]
     frames[50:50] = [scenes.photo("coffee")[:128, :160]] * 3
@@ -75,10 +100,11 @@ def test_videos_with_nothing_to_learn_say_why():
         motion.optical_flow(TEXTURE, TEXTURE[1:])
 
 
-def test_the_kitchen():
-    modes = motion.learn_modes(ffcore.read_video(datasets.real_data("video/kitchen.mp4")))
-    assert affine.share_held(modes.components[:6])[:4].min() >= 0.95
-    assert affine.cosines(modes.cluster_means).max(axis=0)[:4].min() >= 0.85
+def test_a_real_hand_held_clip_gives_both_shifts_and_roll():
+    video = ffcore.read_video(datasets.real_data("video/walk_forward.m4v"))
+    modes = motion.learn_modes(islice(video, 150))
+    assert affine.share_held(modes.components[:6])[:3].min() >= 0.85
+    assert affine.cosines(modes.cluster_means).max(axis=0)[:3].min() >= 0.85
 
 
 @pytest.mark.parametrize("shape", [(3, 40_000), (40_000, 2), (1, 1), (700, 500)])
