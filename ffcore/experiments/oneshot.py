@@ -14,10 +14,12 @@ from ffcore.motion import affine, default_modes, motion_tangents
 
 __all__ = [
     "accuracies",
+    "correlation_distance",
     "crop",
     "crop_errors",
     "flow_tangents",
     "interval",
+    "item_errors",
     "jitter_distance",
     "mean_and_margin",
     "tangent_distances",
@@ -52,16 +54,40 @@ def accuracies(
     Returns:
         `(trials,)`, the share of the other items that is named rightly.
     """
+    return _named_rightly(distances, labels, trials, seed).mean(axis=1).filled()
+
+
+def item_errors(
+    distances: np.ndarray, labels: np.ndarray, *, trials: int = 200, seed: int = 0
+) -> np.ndarray:
+    """The same trials as in `accuracies`, counted for each item instead.
+
+    Args:
+        distances: `(N, N)`, from the example in each row to the item in each column.
+        labels: `(N,)`, each item's class.
+        trials: how many times to choose.
+        seed: for the choices.
+
+    Returns:
+        `(N,)`, how often each is named wrongly, of the trials in which it is not an example.
+    """
+    return 1 - _named_rightly(distances, labels, trials, seed).mean(axis=0).filled(np.nan)
+
+
+def _named_rightly(
+    distances: np.ndarray, labels: np.ndarray, trials: int, seed: int
+) -> np.ma.MaskedArray:
+    """`(trials, N)` bools, in which each trial's examples are masked."""
     rng = np.random.default_rng(seed)
     classes = [np.flatnonzero(labels == label) for label in np.unique(labels)]
     choices = rng.integers([len(members) for members in classes], size=(trials, len(classes)))
-    scores = []
-    for choice in choices:
+    is_right = np.ma.zeros((trials, len(labels)), bool)
+    for trial, choice in enumerate(choices):
         examples = np.array([members[i] for members, i in zip(classes, choice, strict=True)])
         nearest = examples[distances[examples].argmin(axis=0)]
-        is_right = labels[nearest] == labels
-        scores.append(np.delete(is_right, examples).mean())
-    return np.array(scores)
+        is_right[trial] = labels[nearest] == labels
+        is_right[trial, examples] = np.ma.masked
+    return is_right
 
 
 def mean_and_margin(errors: np.ndarray) -> tuple[float, float]:
@@ -151,6 +177,28 @@ def jitter_distance(example: np.ndarray, image: np.ndarray) -> np.ndarray:
     return np.sqrt(np.mean((jittered - goals) ** 2, axis=-1))
 
 
+def correlation_distance(example: np.ndarray, image: np.ndarray) -> np.ndarray:
+    """The difference left when every channel of both has a mean of 0 and a deviation of 1.
+
+    This ranks as normalised correlation does, the classic way to match a patch under new light.
+
+    Args:
+        example: `(H, W, 3)`.
+        image: one of the same shape, or a stack of M of them.
+
+    Returns:
+        The RMS difference, 0..2: one number, or `(M,)`.
+    """
+    gaps = _standardised(example) - _standardised(image)
+    return np.sqrt(np.mean(gaps**2, axis=(-3, -2, -1)))
+
+
+def _standardised(pictures: np.ndarray) -> np.ndarray:
+    values = images.to_unit(pictures, float)
+    centred = values - values.mean(axis=(-3, -2), keepdims=True)
+    return centred / np.sqrt(centred.var(axis=(-3, -2), keepdims=True) + _LEAST_VARIANCE)
+
+
 def textured_corners(photo: np.ndarray, count: int, rng: np.random.Generator) -> list[np.ndarray]:
     """Choose crops that do not overlap and are not flat.
 
@@ -219,6 +267,7 @@ def crop_errors(
     methods = {
         "nearest neighbour": partial(to_manifold, still, 0),
         "brightness and contrast jitter": partial(jitter_distance, image=np.array(views)),
+        "normalised correlation": partial(correlation_distance, image=np.array(views)),
         "colour modes": partial(to_manifold, still, N_COLOUR_MODES),
         "colour modes, affine by hand": partial(to_manifold, by_hand, N_COLOUR_MODES),
         "colour and motion modes": partial(to_manifold, learned, N_COLOUR_MODES),

@@ -17,7 +17,7 @@ from ffcore.motion.modes import default_modes, dense_modes
 from ffcore.motion.optical import optical_flow
 from ffcore.motion.warping import warp
 
-# The memo gives no method. These were set by hand; docs/results.md scores them on fresh pairs.
+# The memo gives no method. These were set by hand; notebook 20 scores them on fresh pairs.
 LAYERING_SIDE = 640  # pixels: longer frames are split at this size, to which all below refer
 _FLOW_NOISE = 0.35  # pixels of error in optical flow, where motion is slow
 _SLOW = 6  # pixels: past this median motion, the noise grows in proportion

@@ -1,5 +1,6 @@
 """Drawing for the notebooks; the only place that imports matplotlib."""
 
+from ffcore.plots.estimates import interval_rows
 from ffcore.plots.page import figure, save, saving, show, slider
 from ffcore.plots.panels import (
     OURS,
@@ -26,6 +27,7 @@ __all__ = [
     "figure",
     "flow",
     "heat",
+    "interval_rows",
     "moves",
     "named_modes",
     "outline",

@@ -32,9 +32,24 @@ def test_the_jitter_baseline_undoes_jitter():
     )
 
 
-def test_only_colour_modes_and_jitter_know_a_crop_in_dim_light():
+def test_only_the_nearest_neighbour_mistakes_a_crop_in_dim_light():
     examples = [oneshot.crop(PHOTO, (20, 10)), np.full((16, 16, 3), 50, np.uint8)]
     dimmed = (0.5 * examples[0]).astype(np.uint8)
     errors = oneshot.crop_errors(examples, [dimmed, examples[1]], np.array([0, 1]))
     assert errors.pop("nearest neighbour").tolist() == [True, False]
     assert not np.any(list(errors.values()))
+
+
+def test_each_items_error_is_counted_when_it_is_not_the_example():
+    places, labels = np.array([0, 1, 9, 10, 11]), np.array([0, 0, 0, 1, 1])
+    errors = oneshot.item_errors(np.abs(places[:, None] - places), labels, trials=2000)
+    assert errors[:3].tolist() == [0, 0, 1]
+    assert errors[3:] == pytest.approx([1 / 3, 0], abs=0.05)  # 9 ties with 11, and comes first
+
+
+def test_correlation_distance_follows_the_channels_correlations():
+    first, second = PHOTO[:16, :16], PHOTO[3:19, 2:18]
+    each = [np.corrcoef(first[..., c].ravel(), second[..., c].ravel())[0, 1] for c in range(3)]
+    relit = first / 255 * [0.3, 0.5, 0.8] + 0.1
+    found = oneshot.correlation_distance(first, np.array([second / 255, relit]))
+    assert found == pytest.approx([np.sqrt(2 - 2 * np.mean(each)), 0], abs=1e-4)
