@@ -58,8 +58,9 @@ plots.show(fig)
 # which knows what an affine map is:
 #
 # 1. A flow and its negative are the same motion, so clusters are lines through the origin.
-# 2. After a round of clustering, take the strongest direction out of every flow, and cluster
-#    what is left. By the third round the weaker motions have surfaced.
+# 2. Cluster in rounds. The first sees only the smoothest part of every flow, in which neighbouring
+#    arrows differ least. Later rounds leave that part out, so that weaker motions surface, and
+#    scale the roughest parts down.
 #
 # Only afterwards do we name each mean, by the affine flow that it is closest to.
 
@@ -117,23 +118,23 @@ with plots.saving("local/motion_modes.npz", inputs=[video]) as path:
     modes["dis"].basis.save(path)
 
 # %% [markdown]
-# Both shifts, roll and zoom emerge. Stretch and shear mostly do not, and should not: a camera
-# produces them only weakly, through parallax on slanted surfaces. What is learned is the set of
-# motions that *happen*, which is smaller than the affine group. The package ships the default
-# video's principal flows, which notebooks 09 and 10 put to work.
+# In the rendered room, both shifts, roll and zoom emerge. Stretch and shear mostly do not, and should
+# not: a camera produces them only weakly, through parallax on slanted surfaces. What is learned is
+# the set of motions that *happen*, which is smaller than the affine group. The package ships the
+# default video's principal flows, which notebooks 09 and 10 put to work.
 #
-# ## On a real video
+# ## On real video
 #
-# The same code on 1,000 frames of a kitchen (7-Scenes, Microsoft Research), as drawn by
-# `python -m benchmarks.motion`:
-#
-# ![Cluster means from the kitchen video](images/kitchen_cluster_means.png)
+# This camera was made to move freely in every way. [Notebook 20](20_real_motion.ipynb) repeats the
+# figure on real offices. There, shifts and roll emerge, but zoom is weaker, and is clear in only
+# one of three short clips. It also shows that our variant finds nearly affine flows even in blurred
+# noise, so the principal flows are the better evidence.
 #
 # ## What differs from the memo
 #
-# - Its office video is not available, so the default is rendered. `docs/results.md` has the same
-#   measures on a real kitchen.
-# - The clustering variant is ours, and later rounds average what is left of flows, not whole ones.
+# - Its office video is not available, so the default is rendered.
+# - The clustering variant is ours. It averages parts of flows, not whole ones, and it favours
+#   smooth flows, where the memo favours none.
 # - Pairs that span a cut, or in which nothing moves, are left out.
 #
 # ## Try it

@@ -103,8 +103,9 @@ assert means["learned start, piecewise flow"] < 0.9 * means["mean pose"]
 
 # %% [markdown]
 # On rendered figures, parts beat a single affine map, as the slides claim. But most of the accuracy
-# comes from the learned start. On real people (`docs/results.md`) parts do no better than one map,
-# and the flow adds next to nothing to the start: clothes have too many edges, and limbs too few.
+# comes from the learned start. On real people ([notebook 25](25_real_pose.ipynb)) parts do no better
+# than one map, and the flow adds next to nothing to the start: clothes have too many edges, and
+# limbs too few.
 #
 # ## What differs from the slides
 #

@@ -3,7 +3,7 @@
 #
 # **What if several things move at once?** No common flow explains the whole frame, but each
 # object's motion may be common. Section 5 of the memo proposes a *mixture* of flows, and expects
-# its parts to be the objects.
+# its parts to be the objects. We try it on its easiest case: rendered, flat and rigid textures.
 
 # %% tags=["parameters"]
 first = ""  # your own frame
@@ -88,7 +88,7 @@ scores = list(compute.spread(score, range(20, 30)))
 right, overlap, *misses = np.mean(scores, axis=0)
 print(f"three layers chosen in {right:.0%} of pairs; mean IoU {overlap:.2f}")
 print("end-point error in px: template {:.1f}, DIS {:.1f}, layers {:.1f}".format(*misses))
-assert overlap > 0.85  # the memo's expectation
+assert overlap > 0.85  # the memo's expectation, on rendered layers
 
 # %% [markdown]
 # ## The same mixture, for colour
@@ -118,11 +118,17 @@ plots.heat(panels[1], labels, f"{len(lights)} layers of light", cmap="Pastel1", 
 plots.show(fig)
 
 # %% [markdown]
+# ## On real video
+#
+# The overlap above is for rendered layers, and does not carry over. In [notebook
+# 20](20_real_motion.ipynb), layers describe real motion compactly, but DIS is more accurate in every
+# set. Nor are they reliably the objects: a curved surface is cut into several, things that move
+# alike are joined, and a small walker is missed.
+#
 # ## What differs from the memo
 #
 # It only proposes this, citing Jepson and Black's mixtures of affine flows. The rules for the
-# number of layers are ours. `docs/results.md` scores real video, where layers describe a scene
-# compactly but dense flow is more accurate.
+# number of layers are ours.
 #
 # ## Try it
 #

@@ -92,7 +92,8 @@ assert digit_errors["learned motion modes"].mean() < digit_errors["nearest neigh
 #
 # Now 60 small crops of photos are the classes. Each comes back twice, moved by an affine map and
 # relit; neither change is made by the modes. The baseline from ordinary data augmentation is
-# brightness and contrast jitter, given its best case: the ideal amount of each.
+# brightness and contrast jitter, given its best case: the ideal amount of each. Normalised
+# correlation is the classic way to ignore each channel's gain and offset.
 
 # %%
 rng = np.random.default_rng(0)
@@ -143,7 +144,8 @@ plots.show(fig, "one_example.png", inputs=[photo])
 #
 # It states the thesis and does not test it. Here learned modes beat the nearest neighbour, and
 # match what a person would write by hand. They do not clearly beat hand-written changes.
-# `docs/results.md` repeats the crops under real light.
+# [Notebook 26](26_real_one_example.ipynb) repeats the crops under real light. Where only the light
+# changes, normalised correlation does better there than the modes.
 #
 # ## Try it
 #

@@ -100,13 +100,14 @@ for name, row, share in zip(("pitch", "formants", "tempo"), correlations, explai
 assert n_voices != 40 or explained.min() > 0.85
 
 # %% [markdown]
-# The modes recover all three changes.
+# In this synthetic voice, the modes recover all three changes.
 #
 # ## What differs from the memo
 #
 # All of the method is ours, since the memo only names the idea. On real spoken digits
-# (`docs/results.md`) modes learned from some speakers help little in recognising others from one
-# example, and dynamic time warping does better. So far, the answer to the memo is no.
+# ([notebook 26](26_real_one_example.ipynb)) modes learned from some speakers help little in
+# recognising others from one example, and dynamic time warping does better. So far, the answer to
+# the memo is no.
 #
 # ## Try it
 #
