@@ -9,13 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ffcore import images, limits
+from ffcore.colour.clipped import fit_clipped
 from ffcore.colour.local.layouts import check_patch
 from ffcore.colour.pairs import known_pixels
 
 MODELS = ("grey world", "diagonal", "linear", "polynomial")
-MAX_DEGREE = 9  # 220 monomials, whose fit takes 0.7 GB
+MAX_DEGREE = 9  # 220 monomials, whose fit takes 0.2 GB
 _RUN = 2**16  # pixels that are mapped at a time
-_MAX_PIXELS = 200_000  # a fit reads a sample of at most this many; set by hand
+_MAX_PIXELS = 50_000  # a fit reads a sample of at most this many; set by hand
+_LINEAR = (0,), (1,), (2,)  # the monomials that are the channels themselves
 _TINY = 1e-12  # keeps a black channel from dividing by zero
 
 
@@ -61,6 +63,7 @@ def fit_baseline(
 
     Grey world scales each channel so that its mean matches. The others are least squares: a
     gain per channel, a 3 x 3 matrix (the memo's equation 4), and every monomial up to `degree`.
+    They minimise the error that is left after clipping, since `apply` clips.
 
     Args:
         source: the image before the change, `(H, W)` or `(H, W, 3 or 4)`.
@@ -77,14 +80,15 @@ def fit_baseline(
     limits.check_count(degree, "degree", 0, MAX_DEGREE)
     pixels = known_pixels(source, target, mask, limit=_MAX_PIXELS)
     before, after = (images.to_unit(colours, float) for colours in pixels)
-    powers = _powers(range(degree + 1) if model == "polynomial" else [1])
-    if model in ("linear", "polynomial"):
-        matrix = np.linalg.lstsq(_monomials(before, powers), after)[0]
-        return ColourMap(powers, matrix)
-    weights = before if model == "diagonal" else 1
-    wanted = (weights * after).sum(axis=0)
-    present = (weights * before).sum(axis=0)
-    return ColourMap(powers, np.diag(wanted / present.clip(_TINY)))
+    powers = _powers(range(degree + 1)) if model == "polynomial" else _LINEAR
+    if model == "grey world":
+        matrix = np.diag(after.sum(axis=0) / before.sum(axis=0).clip(_TINY))
+    elif model == "diagonal":
+        gains = [fit_clipped(before[:, [c]], after[:, [c]]).item() for c in range(3)]
+        matrix = np.diag(gains)
+    else:
+        matrix = fit_clipped(_monomials(before, powers), after)
+    return ColourMap(powers, matrix)
 
 
 def patchwise_linear(
@@ -125,6 +129,8 @@ def _powers(degrees: Iterable[int]) -> tuple[tuple[int, ...], ...]:
 
 def _monomials(colours: np.ndarray, powers: tuple[tuple[int, ...], ...]) -> np.ndarray:
     """`(..., monomials)` for `(..., 3)` colours."""
+    if powers == _LINEAR:
+        return colours
     monomials = np.empty((*colours.shape[:-1], len(powers)), colours.dtype)
     for term, channels in enumerate(powers):
         monomials[..., term] = math.prod(colours[..., channel] for channel in channels)

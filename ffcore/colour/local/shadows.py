@@ -10,7 +10,7 @@ from skimage.filters import threshold_otsu
 from ffcore import images
 from ffcore.colour.eigenflows import default_basis, mode_effects
 
-# All were set by hand, and not on the photos that docs/results.md scores. Colours are in 0..1.
+# All were set by hand, and not on the photos that notebook 23 calls unseen. Colours are in 0..1.
 # The images:
 _CLUSTERED_SIDE = 400  # pixels: images are shrunk until their longer side is at most this
 _BLUR = 0.7  # pixels: the sigma of a blur against noise and slight misalignment

@@ -18,7 +18,7 @@ from ffcore.compute import one_blas_thread
 from ffcore.flows.basis import FlowBasis
 from ffcore.flows.field import grid_nodes
 
-# Set by hand, on two thirds of the real scenes in docs/results.md.
+# Set by hand, on the tuning scenes that notebook 22 describes.
 _GRID_SIZE = 33  # nodes a side: the usual size of a LUT
 _MAX_PIXELS = 30_000  # a sample of the known pixels; more would not change the fit
 _ROUNDS = 4  # of weighing the pixels and fitting the flow

@@ -26,7 +26,7 @@ _BRIGHTNESS_NOISE, _CHROMA_NOISE = 0, 1
 _BRIGHTNESS_RESIDUAL, _CHROMA_RESIDUAL = 2, 3
 _EIGENFLOW_SCALE, _MATRIX_SCALE = 4, 5
 
-# Set by hand, on two thirds of the real scenes in docs/results.md. Each scale is a standard
+# Set by hand, on the tuning scenes that notebook 22 describes. Each scale is a standard
 # deviation with a log-normal prior: a typical value, and the deviation of its logarithm.
 _TYPICAL, _DOUBT = np.transpose(
     [

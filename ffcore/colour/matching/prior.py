@@ -11,7 +11,7 @@ from ffcore.flows.field import grid_nodes
 
 N_MATRIX_MODES = 9  # one for each entry of a 3 x 3 colour matrix
 
-# Standard deviations. Set by hand, on two thirds of the real scenes in docs/results.md.
+# Standard deviations. Set by hand, on the tuning scenes that notebook 22 describes.
 _TINTED_HAZE = 0.02  # an offset to one channel, as a share of white
 _GREY_HAZE = 0.05  # an offset to all three
 _FADE = 0.1  # the share of contrast, or of saturation, that is lost or gained

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-# Set by hand, on two thirds of the real scenes in docs/results.md. The covariance is a sum of
+# Set by hand, on the tuning scenes that notebook 22 describes. The covariance is a sum of
 # bells. Their widths are in the warped cube, and their variances are relative: the fit scales them.
 _BUMPS = (0.5, 1.0), (0.2, 0.3), (0.05, 0.5)  # the width and variance of each over the whole cube
 _CURVE_WIDTH, _CURVE_VARIANCE = 0.05, 0.2  # and of one along each channel: a tone curve

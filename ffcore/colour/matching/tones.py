@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.optimize import isotonic_regression
 
-# Set by hand, on two thirds of the real scenes in docs/results.md.
+# Set by hand, on the tuning scenes that notebook 22 describes.
 _NEGATIVE_CORRELATION = -0.8  # brightness that correlates below this is a negative's
 _TOO_FEW_PIXELS = 20  # with no more than these, such a correlation may be chance
 _SUPPORT_BLUR = 0.7  # nodes: the sigma by which a pixel vouches for the nodes around it

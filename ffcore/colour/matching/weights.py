@@ -4,7 +4,7 @@ import numpy as np
 
 from ffcore.colour.matching.groups import group_means
 
-# Set by hand, on two thirds of the real scenes in docs/results.md. Colours are in 0..1.
+# Set by hand, on the tuning scenes that notebook 22 describes. Colours are in 0..1.
 _BANDS = 7  # of brightness, each with its own level of noise
 _CLIPPED = 254 / 255  # a channel this bright may have been brighter still
 _BLACK_LIFT = 0.02  # added to a colour, so that black too has a direction
