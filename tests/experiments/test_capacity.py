@@ -1,6 +1,7 @@
 import numpy as np
 
 from ffcore import scenes
+from ffcore.datasets import Scene
 from ffcore.experiments import capacity
 
 
@@ -20,3 +21,13 @@ def test_every_rival_finds_a_dimmed_photo_nearer_than_another():
     photo = scenes.photo("coffee", longest=60)
     for name, distance in capacity.rival_distances().items():
         assert distance(photo, photo // 2) < 0.3 * distance(photo, photo[::-1] // 2), name
+
+
+def test_views_are_paired_within_a_scene_and_across_scenes():
+    def frames(first):
+        return [np.full((6, 8, 3), first + step, np.uint8) for step in range(2)]
+
+    same, wrong = capacity.draw_views([Scene("a", frames(10)), Scene("b", frames(50))], 5)
+    assert [pair.scene for pair in same] == ["a"] * 5 + ["b"] * 5
+    assert all(abs(pair.source.mean() - pair.target.mean()) == 1 for pair in same)
+    assert all(abs(pair.source.mean() - pair.target.mean()) > 30 for pair in wrong)
