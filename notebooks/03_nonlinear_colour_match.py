@@ -32,7 +32,7 @@ data = "real (your pair)" if target else "a real photo; the change of colour is 
 # Each takes a colour $\mathbf c$ to $A \mathbf c$ (the memo's equation 4). *Grey world* scales
 # each channel so that its mean matches. *Diagonal* picks those three gains by least squares, and
 # *linear* picks all nine entries of $A$. We add a rival that the memo lacks: a cubic *polynomial*
-# in r, g and b, which has 60 parameters.
+# in r, g and b, which has 60 parameters. These fits allow for clipping at black and white.
 
 # %%
 names = {"grey world": 3, "diagonal": 3, "linear": 9, "polynomial": 60}
@@ -83,7 +83,9 @@ if not source and n_modes == 9:
 # ## Where a prior pays: little evidence
 #
 # Reveal only a few pixels of the target, and score on the rest. A polynomial then has more
-# parameters than facts, while the eigenflows know which changes are likely.
+# parameters than facts, while the eigenflows know which changes are likely. These rivals have no
+# prior at all. On real exposures a plain prior over tone curves does as well as ours
+# ([notebook 22](22_real_colour.ipynb)).
 
 # %%
 step = math.ceil(max(before.shape) / 256)
@@ -171,7 +173,8 @@ if clip:
 # ## What differs from the memo
 #
 # - Its photo is not available, and our eigenflows come from a rendered poster. The default change
-#   is an S-curve, a kind that the poster's camera also makes; `docs/results.md` scores real ones.
+#   is an S-curve, a kind that the poster's camera also makes.
+#   [Notebook 22](22_real_colour.ipynb) scores real ones.
 # - It does not name its three rivals. These are the models that it cites.
 # - Panels g and h, and the test with few pixels, are ours.
 #

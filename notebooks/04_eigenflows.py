@@ -67,8 +67,8 @@ plots.show(fig)
 # ## Many pairs, a few flows
 #
 # The memo draws 800 random pairs, since neighbouring frames hardly differ, and takes the
-# principal components of their flows. Those are the *eigenflows*. Their spectrum shows how few
-# are needed.
+# principal components of their flows. Those are the *eigenflows*. Their spectrum shows how much
+# of the change each one holds.
 
 # %%
 basis = colour.learn_eigenflows(footage, n_pairs=n_pairs)
@@ -112,8 +112,10 @@ plots.show(fig, "first_three_eigenflows.png", inputs=[frames, photo])
 #
 # ## The numbers
 #
-# The memo's claim is that a small number of components represent the flows well. The package
-# ships the default basis, and this run must reproduce it.
+# The memo's claim is that a small number of components represent the flows well. That is true of
+# their variance, most of which is brightness. A close match of a real pair takes 9 to 15 of them,
+# or more ([notebook 21](21_real_light.ipynb)). The package ships the default basis, and this run
+# must reproduce it.
 
 # %%
 for count in (1, 3, 9, 30):
@@ -130,8 +132,8 @@ if not frames and n_pairs == 800:
 # ## What differs from the memo
 #
 # - Its poster footage is not available. Ours is rendered, at the memo's size, so the spectrum
-#   reflects the changes that we chose to render. What shows that the basis is not a toy is that
-#   it transfers to real cameras: see `docs/results.md`.
+#   reflects the changes that we chose to render. [Notebook 21](21_real_light.ipynb) learns
+#   eigenflows from real cameras; they match real pairs about as well as these.
 # - It gives no $\sigma$. We use 4 levels of 255.
 # - Our PCA is centred on "no change", so two equal images match with all coefficients at zero.
 #

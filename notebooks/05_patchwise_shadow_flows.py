@@ -141,15 +141,16 @@ panel.legend()
 plots.show(fig)
 
 # %% [markdown]
-# On raw error, eigenflows tell these scenes apart no better than the linear map, and real ones only
-# a little better. The large gain comes from judging each patch against its own contrast, and
-# correlation has it as well. Here are real scenes, as drawn by `python -m benchmarks.colour`:
-#
-# ![The same curves on real scenes](images/same_scene_roc.png)
+# On raw error, eigenflows tell these scenes apart no better than the classic maps. The large gain
+# comes from judging each patch against its own contrast, and correlation has it as well.
+# [Notebook 22](22_real_colour.ipynb) finds much the same on real scenes.
 #
 # ## What differs from the memo
 #
-# - Its photos are not available; `docs/results.md` scores real shadows and real changes of light.
+# - Its photos are not available. The default shadow is rendered, and is of the very kind that
+#   `find_shadows` fits, so its outline here is a best case. On real shadows the outline is no
+#   better than a threshold on the ratio of the two photos, and sometimes fails
+#   ([notebook 23](23_real_shadows.ipynb)).
 # - It gives no patch size or number of modes. We add a weak prior, the eigenvalues, because a
 #   patch of one colour cannot pin down nine coefficients.
 # - Panels e and f and the test of capacity go beyond it.
