@@ -31,22 +31,37 @@ def fit_clipped(
     >>> fit_clipped(values, (2 * values).clip(0, 1)).round(6).tolist()
     [[2.0]]
     """
-    curvature = design.T @ design
-    if ridge:
-        curvature += ridge * np.eye(len(curvature))
-        weights = np.linalg.solve(curvature, design.T @ (goals - start))
-    else:
+    n_terms = design.shape[1]
+    if not ridge:
         weights = np.linalg.lstsq(design, goals - start)[0]
+        return _refit(design, goals, start, weights, np.zeros((n_terms, n_terms)))
 
+    # Terms are made orthonormal first, or rounding would decide a fit of high degree.
+    triangle = np.linalg.qr(np.vstack([design, ridge**0.5 * np.eye(n_terms)]), mode="r")
+    to_terms = np.linalg.inv(triangle)
+    whitened = design @ to_terms
+    penalty = ridge * to_terms.T @ to_terms
+    return to_terms @ _refit(whitened, goals, start, whitened.T @ (goals - start), penalty)
+
+
+def _refit(
+    design: np.ndarray,
+    goals: np.ndarray,
+    start: np.ndarray | float,
+    weights: np.ndarray,
+    penalty: np.ndarray,
+) -> np.ndarray:
+    """Improve those of the plain fits that clipping matters to. `penalty` is a quadratic form."""
     values = start + design @ weights
     if values.min() >= 0 and values.max() <= 1:
         return weights
     plain_costs = ((goals - values) ** 2).sum(axis=0)
     clipped_costs = ((goals - values.clip(0, 1)) ** 2).sum(axis=0)
+    curvature = design.T @ design + penalty
     starts = np.broadcast_to(start, goals.shape)
     for fit in np.flatnonzero(clipped_costs < (1 - _WORTH_REFITTING) * plain_costs):
         weights[:, fit] = _descend(
-            design, goals[:, fit], starts[:, fit], weights[:, fit], curvature, ridge
+            design, goals[:, fit], starts[:, fit], weights[:, fit], curvature, penalty
         )
     return weights
 
@@ -57,7 +72,7 @@ def _descend(
     start: np.ndarray,
     weights: np.ndarray,
     curvature: np.ndarray,
-    ridge: float,
+    penalty: np.ndarray,
 ) -> np.ndarray:
     """Gauss-Newton steps for one fit. An observation that is clipped has no say in a step."""
 
@@ -65,12 +80,12 @@ def _descend(
         values = start + design @ weights
         shown = values.clip(0, 1)
         errors = goal - shown
-        return errors @ errors + ridge * weights @ weights, errors, shown != values
+        return errors @ errors + weights @ penalty @ weights, errors, shown != values
 
     cost, errors, clipped = evaluate(weights)
     for _ in range(_MAX_STEPS):
         silent = design[clipped]
-        pull = np.where(clipped, 0, errors) @ design - ridge * weights
+        pull = np.where(clipped, 0, errors) @ design - penalty @ weights
         step = np.linalg.lstsq(curvature - silent.T @ silent, pull, _CUTOFF)[0]
         for length in _STEP_LENGTHS:
             new_cost, errors, clipped = evaluate(weights + length * step)

@@ -183,10 +183,10 @@ _TUNED = {
             power_of_gain=0.7,
         ),
         RidgePolynomial(
-            degree=7, scale=600, decay=5, constant=0.5, power=0.6, chroma=0.4, centre=0.5
+            degree=8, scale=600, decay=5, constant=0.5, power=0.6, chroma=0.4, centre=0.5
         ),
         RidgePolynomial(
-            degree=8, scale=1200.0, decay=5, constant=1.0, power=1.2, chroma=0.4, centre=0.5
+            degree=9, scale=600, decay=5, constant=0.5, power=0.6, chroma=0.4, centre=0.5
         ),
     ),
 }
