@@ -128,12 +128,12 @@ def _orientation_maps(contours: Contours, region: np.ndarray, unit: float) -> np
 @compiled
 def _mix_orientations(counts: np.ndarray, maps: np.ndarray, energy: np.ndarray) -> None:
     """Put orientations first, each with a little of its neighbours; and sum their squares."""
-    height, width = energy.shape
+    height, width, orientations = counts.shape
     for y in range(height):
         for x in range(width):
             total = np.float32(0)
-            for own in range(ORIENTATIONS):
-                before, after = (own - 1) % ORIENTATIONS, (own + 1) % ORIENTATIONS
+            for own in range(orientations):
+                before, after = own - 1, own + 1 - orientations  # negative indices wrap round
                 beside = counts[y, x, before] + counts[y, x, after]
                 mixed = counts[y, x, own] + _NEXT_ORIENTATION * beside
                 maps[own, y, x] = mixed

@@ -30,6 +30,7 @@ for name in ("{name}.txt", "local/{name}.cube"):
 
 @pytest.fixture
 def checkout(tmp_path, monkeypatch):
+    monkeypatch.setattr(locations, "IN_CHECKOUT", True)
     monkeypatch.setattr(locations, "ROOT", tmp_path)
     monkeypatch.setattr(locations, "NOTEBOOKS", tmp_path / "notebooks")
     locations.NOTEBOOKS.mkdir()
