@@ -92,7 +92,7 @@ plots.show(fig)
 # ## Clutter, and contour selection
 #
 # In a photo most edges belong to something else. If the flow must account for all of them, it is
-# pulled everywhere; if it may pick any points, it finds a rabbit in anything. The slides let it
+# pulled everywhere; if it may pick any points, it may find a rabbit in anything. The slides let it
 # pick only whole contours. With $x_c \in [0, 1]$ for each contour, and $H$ holding their
 # histograms as columns, the mass that arrives must equal the mass that is selected:
 #
@@ -195,9 +195,13 @@ plots.show(fig, "attribute_flow.png", inputs=[photo, drawing])
 # The constraints repair the turn. Nearly all of that is the position constraint's work: the
 # orientation constraint adds nothing on this case.
 #
-# In clutter, every way of choosing edges aligns about as well. What selection buys is a score that
-# means something: take the rabbit away, and the objective rises more than if any points may be
-# picked. With all contours forced on it, the objective mostly measures the amount of clutter.
+# In clutter, every way of choosing edges aligns about as well. Selection helps the score here: take
+# the rabbit away, and the objective rises more than if any points may be picked. With all contours
+# forced on it, the objective mostly measures the amount of clutter.
+#
+# That is one rendered case. On real photos ([notebook 24](24_real_shapes.ipynb)), selection gives
+# a trained detector about one point of average precision over picking any points, and nothing
+# that can be measured over keeping all contours.
 
 # %%
 for name, (_, error) in {"plain EMD": emd, "position": position, "both constraints": both}.items():
@@ -210,7 +214,7 @@ for name, (flow, error) in present.items():
     there, gone = flow.solution.objective, absent[name][0].solution.objective
     rise[name] = gone - there
     print(f"{name:<18} {error:5.1%}   {there:.2f}  {gone:.2f}")
-assert rise["selected contours"] > rise["any points"]  # their second
+assert rise["selected contours"] > rise["any points"]  # their second, on this one case
 
 # %% [markdown]
 # Our solver stops when a dual bound proves it within 1% of the optimum. HiGHS, given the very

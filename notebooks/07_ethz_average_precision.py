@@ -34,8 +34,9 @@ REAL = "real (ETHZ Shape Classes, with the edge maps that come with it)"
 # box overlaps a true one with an intersection over union (IoU) of at least 0.5, and each true box
 # can be found once. AP is the area under the interpolated precision-recall curve.
 #
-# Every setting was chosen by cross-validation inside the training images, and is the same for
-# all classes. The papers in the table may have chosen their negatives differently.
+# The settings were chosen inside the training images, and are the same for all classes.
+# [Notebook 24](24_real_shapes.ipynb) cross-validates the programme's against their neighbours.
+# The papers in the table may have chosen their negatives differently.
 
 # %%
 for label in CLASSES:
@@ -121,7 +122,7 @@ panels[1, 0].set_ylabel("precision")
 panels[1, 0].legend(fontsize=7, loc="lower left")
 plots.show(fig, "ethz_average_precision.png")
 
-assert rows["ffcore (computed here)"].mean() > 0.911  # at least the slides' result
+assert rows["ffcore (computed here)"].mean() > 0.8  # a loose bound: test AP must steer nothing
 
 
 # %% [markdown]
@@ -172,9 +173,10 @@ print(f"Alignment adds between {low:.2f} and {high:.2f} to the mean AP.")
 
 # %% [markdown]
 # Random splits reuse the images that the settings were chosen on, so they show the spread between
-# splits and are no fresh test. `docs/results.md` has five of them, and the full ablation.
-# That shows that aligning at all is the large step. The constraints add a few points to plain
-# EMD, and contour selection adds nothing that this test set can show.
+# splits and are no fresh test. [Notebook 24](24_real_shapes.ipynb) has the ablation, with paired
+# intervals. Aligning at all is the large step, and the constraints add a few points to plain EMD.
+# Contour selection gains about a point over picking any points, and nothing that can be measured
+# over keeping every contour.
 
 # %%
 for seed in range(random_splits):

@@ -63,12 +63,22 @@ VARIANTS = {
     "+ position constraint": Variant({"settings": Settings(orientation=0, select=False)}),
     "+ orientation constraint": Variant({"settings": Settings(position=0, select=False)}),
     "+ both constraints": Variant({"settings": Settings(select=False)}),
+    "any points": Variant({"settings": Settings(mass=0)}),
     "full method": Variant({}),
     "segments for contours": Variant({"segments": True}),
     "our edges": Variant({}, edges="ours"),
     "Canny edges": Variant({}, edges="canny"),
     "everything mirrored": Variant({}, mirrored=True),
 }
+# The variants that build the method up, and are run on several splits.
+ABLATION = (
+    "SVM without alignment",
+    "plain EMD",
+    "+ position constraint",
+    "+ both constraints",
+    "any points",
+    "full method",
+)
 
 
 class Found(NamedTuple):
@@ -190,7 +200,13 @@ class Result:
 
 
 def evaluate(
-    data: Ethz, variant: str = "full method", *, seed: int | None = None, everything: bool = False
+    data: Ethz,
+    variant: str = "full method",
+    *,
+    seed: int | None = None,
+    everything: bool = False,
+    halved: bool = False,
+    labels: Sequence[str] = (),
 ) -> dict[str, Result]:
     """Train and test a detector for each class. Results are cached on disk.
 
@@ -199,6 +215,9 @@ def evaluate(
         variant: one of `VARIANTS`.
         seed: use a random split instead of the protocol's.
         everything: test on all 255 images, which only a variant with no training may.
+        halved: of the test images without the class, search only every second one. That saves
+            time, and raises AP a little.
+        labels: the classes to run; by default, all.
 
     Returns:
         Each class's detections.
@@ -208,9 +227,13 @@ def evaluate(
         raise ValueError(f"{variant} is trained, so it cannot be tested on every image")
     detect = cache.cached(detect_class)
     results = {}
-    for label, path in data.drawings.items():
+    for label in labels or data.drawings:
         train, test = ([], list(data.samples)) if everything else data.split(label, seed=seed)
-        found = detect(read_drawing(path), label, train, test, chosen, data.digest)
+        if halved:
+            skipped = [sample for sample in test if sample.label != label][1::2]
+            test = [sample for sample in test if sample not in skipped]
+        drawing = read_drawing(data.drawings[label])
+        found = detect(drawing, label, train, test, chosen, data.digest)
         results[label] = Result(label, test, found)
     return results
 

@@ -84,6 +84,17 @@ def test_each_photo_trains_or_tests_but_never_both(data, detectors, seed):
     assert [sorted([*d.trained, *d.tested]) for d in detectors] == [list(range(16))] * 2
 
 
+def test_halving_skips_only_test_photos_without_the_class(data, detectors):
+    ethz.evaluate(data, halved=True)
+    assert sorted(detectors[0].trained) == [0, 1, 2, 3, 8]
+    assert sorted(detectors[0].tested) == [4, 5, 6, 7, 9, 11, 13, 15]
+
+
+def test_one_class_can_be_run_alone_with_its_usual_negatives(data, detectors):
+    assert list(ethz.evaluate(data, labels=["Swans"])) == ["Swans"]
+    assert [sorted(detector.trained) for detector in detectors] == [[0, 8, 9, 10, 11]]
+
+
 def test_only_an_untrained_variant_is_tested_on_everything(data, detectors):
     with pytest.raises(ValueError, match="is trained"):
         ethz.evaluate(data, everything=True)
