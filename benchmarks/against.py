@@ -91,4 +91,4 @@ def row(name, theirs, ours):
 if __name__ == "__main__":
     both = Path(sys.argv[1]).resolve(), locations.ROOT
     rows = [*cold_rows(both), *warm_rows(both)]
-    report.table("against", ["Job", "Then", "Now", "Times faster"], rows, "performance.md")
+    report.table("against", ["Job", "Then", "Now", "Times faster"], rows)

@@ -7,7 +7,7 @@ The ablation's runs are cached, so after an interruption it soon catches up.
 from ffcore import datasets
 from ffcore.experiments import ethz, ethz_scores, ethz_tuning
 
-RANDOM_SPLITS = 1  # beside the protocol's; each takes about seven minutes of CPU
+RANDOM_SPLITS = 2  # beside the protocol's; each takes about seven minutes of CPU
 
 
 def tuning(data):

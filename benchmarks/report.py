@@ -1,4 +1,4 @@
-"""Putting a benchmark's tables and plots into the docs."""
+"""Putting a benchmark's tables into docs/performance.md."""
 
 import re
 import sys
@@ -7,25 +7,20 @@ from ffcore import datasets
 from ffcore.io import locations
 from ffcore.io.paths import atomic
 
-DOCS = locations.ROOT / "docs"
+PAGE = locations.ROOT / "docs" / "performance.md"
 
 
-def table(name, header, rows, page="results.md"):
-    """Print a Markdown table, and put it between the `<!-- name -->` marks of a page."""
+def table(name, header, rows):
+    """Print a Markdown table, and put it between the `<!-- name -->` marks of the page."""
     lines = [header, ["---"] * len(header), *rows]
     text = "".join("| " + " | ".join(map(str, line)) + " |\n" for line in lines)
     print(text, flush=True)
-    mark, old = f"<!-- {name} -->\n", (DOCS / page).read_text(encoding="utf-8")
+    mark, old = f"<!-- {name} -->\n", PAGE.read_text(encoding="utf-8")
     new, count = re.subn(f"{mark}.*?{mark}", lambda _: f"{mark}\n{text}\n{mark}", old, flags=re.S)
     if count != 1:
-        raise ValueError(f"docs/{page} needs one pair of {mark.strip()} marks")
-    with atomic(DOCS / page) as scratch:
+        raise ValueError(f"{PAGE.name} needs one pair of {mark.strip()} marks")
+    with atomic(PAGE) as scratch:
         scratch.write_bytes(new.encode())
-
-
-def plot(name, fig):
-    with atomic(locations.NOTEBOOKS / "images" / name) as scratch:
-        fig.savefig(scratch, dpi=90, metadata={"Software": None})
 
 
 def run(*parts):

@@ -9,34 +9,36 @@
 #   Flow*; "the slides") *solves* for the flow that carries a drawing onto a cluttered photo.
 #
 # Each notebook stands alone, and needs no knowledge of the papers. Start with 01, or with 06 if
-# you came for shapes.
+# you came for shapes. Those below 20 teach, mostly on rendered data. Those from 20 up are the
+# evidence: they download real data, and measure each claim on it.
 #
 # ## The claims, and whether they held
 #
-# | Source | Claim | Notebook and figure | Verdict |
-# |---|---|---|---|
-# | Memo eq. 1-3 | Observed changes extend to a field, between nearest neighbour and mean | [01](01_feature_flow_fields.ipynb), `feature_flow.png` | Holds. As printed, eq. 3 underflows to 0/0. |
-# | Memo fig. 1 | Clustering optical flows finds the affine motions | [02](02_affine_cluster_means.ipynb), `affine_cluster_means.png` | Holds for shift, roll and zoom, but not with plain K-means. |
-# | Memo footnote 3 | PCA gives similar flows | [02](02_affine_cluster_means.ipynb) | Holds. |
-# | Memo eq. 4, fig. 2 | Only colour flows capture a non-linear change | [03](03_nonlinear_colour_match.ipynb), `nonlinear_colour_match.png` | Holds against its rivals. A polynomial captures it too, given many pixels. |
-# | Memo 4.2, fig. 3 | A few eigenflows explain lighting, and carry over to new objects | [04](04_eigenflows.ipynb), `first_three_eigenflows.png` | Holds, even from a rendered poster to real cameras. |
-# | Memo fig. 4 | Patchwise eigenflows beat patchwise linear maps | [05](05_patchwise_shadow_flows.ipynb), `patchwise_shadow_flows.png` | Holds. |
-# | Memo fig. 4, caption | Clustering coefficients will outline a shadow | [05](05_patchwise_shadow_flows.ipynb) | Holds. |
-# | Memo 5 | Coefficients may vary linearly or quadratically | [05](05_patchwise_shadow_flows.ipynb) | Suits a gradient of light, and not a shadow. |
-# | Memo 4.1, 5 | The model's limited capacity lets it recognise a scene | [05](05_patchwise_shadow_flows.ipynb) | Not by its raw error. Local contrast does the work. |
-# | Memo 5 | A mixture of flows reveals a scene's parts | [09](09_motion_layers.ipynb), `motion_layers.png` | Holds. As optical flow, it is less accurate than a dense method. |
-# | Memo 1, 3.1.1, 4.3 | One example and the modes give an object's manifold | [10](10_learning_from_one_example.ipynb), `one_example.png` | Holds. Learned modes equal hand-written ones, and do not clearly beat them. |
-# | Memo 6 | Flows might model variation in speech | [11](11_spectrogram_flows.ipynb), `spectrogram_flows.png` | They recover pitch, formants and tempo, but lose to time warping on real digits. |
-# | Slides, histogram flow | Warping can be posed as a linear programme over position and orientation | [06](06_attribute_flow.ipynb), `attribute_flow.png` | Holds, once the orientation constraint is linearised. |
-# | Slides, constraints | EMD fails on a turned shape, and affine constraints repair it | [06](06_attribute_flow.ipynb) | Holds, mostly through the position constraint. |
-# | Slides, selection | Selecting contours or segments avoids cherry-picking | [06](06_attribute_flow.ipynb) | Holds: it improves the score, more than the alignment. |
-# | Slides, application | One solve gives detection, alignment and foreground | [06](06_attribute_flow.ipynb) | Holds. We solve twice, for accuracy. |
-# | Slides, ETHZ table | 0.911 mean AP, by discrimination in canonical space | [07](07_ethz_average_precision.ipynb), `ethz_average_precision.png` | Passed, under our reading of the protocol. |
-# | Slides, ETHZ with segments | Segments can stand in for contours | [07](07_ethz_average_precision.ipynb), with `full_ablation` | Holds. |
-# | Slides, pose table | Piecewise affine flow aligns a body | [08](08_piecewise_affine_pose.ipynb), `piecewise_affine_pose.png` | On rendered figures. On real people a learned start does the work. |
+# *Unseen* means that no setting was chosen on that data.
 #
-# The memo's suggestion of modes for traffic or vehicle cameras is not tested; notebook 02 takes
-# any such video. `docs/results.md` has the measurements on real data behind these verdicts.
+# | Source | Claim | Taught in | Verdict | Evidence |
+# |---|---|---|---|---|
+# | Memo eq. 1-3 | Observed changes extend to a field, between nearest neighbour and mean | [01](01_feature_flow_fields.ipynb) | Holds. As printed, eq. 3 underflows to 0/0. | [Rendered](01_feature_flow_fields.ipynb) |
+# | Memo fig. 1 | Clustering optical flows finds the affine motions | [02](02_affine_cluster_means.ipynb) | Shifts and roll emerge, and zoom less surely. Plain K-means misses zoom. Our variant favours smooth flows, so its high cosines prove little alone. | [Real and unseen](20_real_motion.ipynb) |
+# | Memo footnote 3 | PCA gives similar flows | [02](02_affine_cluster_means.ipynb) | Holds, and is the sounder claim. | [Real and unseen](20_real_motion.ipynb) |
+# | Memo, proposed | A traffic camera has modes of its own | | They are the cars' paths, in one short clip. | [Real and unseen](20_real_motion.ipynb) |
+# | Memo eq. 4, fig. 2 | Only colour flows capture a non-linear change | [03](03_nonlinear_colour_match.ipynb) | Holds against the linear map. A polynomial catches up by 60 parameters. | [Real and unseen](22_real_colour.ipynb) |
+# | Memo fig. 3 | Eigenflows carry over to new objects | [04](04_eigenflows.ipynb) | Holds. Rendered ones suit real light about as well as real ones. | [Real and unseen](21_real_light.ipynb) |
+# | Memo 4.2 | A few eigenflows explain lighting | [04](04_eigenflows.ipynb) | True of the variance only. A close match takes 9 to 15, or more. | [Real and unseen](21_real_light.ipynb) |
+# | Memo fig. 4 | Patchwise eigenflows beat patchwise linear maps | [05](05_patchwise_shadow_flows.ipynb) | Holds. A curve for each channel does about as well. | [Real and unseen](23_real_shadows.ipynb) |
+# | Memo fig. 4, caption | Clustering coefficients will outline a shadow | [05](05_patchwise_shadow_flows.ipynb) | It often does, but no better than a threshold on the log ratio. | [Real and unseen](23_real_shadows.ipynb), with derived masks |
+# | Memo 5 | Coefficients may vary linearly or quadratically | [05](05_patchwise_shadow_flows.ipynb) | Suits a gradient of light, and not a shadow. | [Rendered](05_patchwise_shadow_flows.ipynb) |
+# | Memo 4.1, 5 | The model's limited capacity lets it recognise a scene | [05](05_patchwise_shadow_flows.ipynb) | Not by its raw error. Local contrast does the work. | [Real and unseen](22_real_colour.ipynb) |
+# | Memo 5 | A mixture of flows reveals a scene's parts | [09](09_motion_layers.ipynb) | On rendered layers. In real footage it splits and joins objects, and is less accurate than dense flow. | [Rendered](20_real_motion.ipynb) for the parts; real and unseen for the flow |
+# | Memo 1, 3.1.1, 4.3 | One example and the modes give an object's manifold | [10](10_learning_from_one_example.ipynb) | Learned modes equal hand-written ones. For light alone, normalised correlation wins. | [Real](26_real_one_example.ipynb) light, mostly unseen; rendered pose |
+# | Memo 6 | Flows might model variation in speech | [11](11_spectrogram_flows.ipynb) | They recover rendered pitch, formants and tempo, but lose to time warping on real digits. | [Real and unseen](26_real_one_example.ipynb) |
+# | Slides, histogram flow | Warping can be posed as a linear programme over position and orientation | [06](06_attribute_flow.ipynb) | Holds, once the orientation constraint is linearised. | [Rendered](24_real_shapes.ipynb), in real clutter |
+# | Slides, constraints | EMD fails on a turned shape, and affine constraints repair it | [06](06_attribute_flow.ipynb) | Holds, mostly through the position constraint. [In detection](24_real_shapes.ipynb) the gain is a point or two. | [Rendered](06_attribute_flow.ipynb) |
+# | Slides, selection | Selecting contours or segments avoids cherry-picking | [06](06_attribute_flow.ipynb) | It gains about a point of AP over picking any points, and nothing measurable over keeping all contours. | [Real](24_real_shapes.ipynb): one split unseen, two tuned on |
+# | Slides, application | One solve gives detection, alignment and foreground | [06](06_attribute_flow.ipynb) | Holds for detection and outlines; we solve twice. The foreground is scored only on a rendered shape. | [Real and unseen](07_ethz_average_precision.ipynb) |
+# | Slides, ETHZ table | 0.911 mean AP, by discrimination in canonical space | [07](07_ethz_average_precision.ipynb) | Passed, under our reading of the protocol. | [Real and unseen](07_ethz_average_precision.ipynb) |
+# | Slides, ETHZ with segments | Segments can stand in for contours | [07](07_ethz_average_precision.ipynb), with `full_ablation` | Holds, on one split. | [Real and unseen](24_real_shapes.ipynb) |
+# | Slides, pose table | Piecewise affine flow aligns a body | [08](08_piecewise_affine_pose.ipynb) | Only on rendered figures. On real people parts gain nothing, and a learned start does the work. | [Real and unseen](25_real_pose.ipynb) |
 #
 # ## The idea in one picture
 

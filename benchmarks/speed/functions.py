@@ -163,9 +163,9 @@ def functions():
             [f"`{name}`", *cells(make, function, (inputs.VGA, inputs.PHONE))]
             for name, (make, function) in image_jobs(Path(folder)).items()
         ]
-        report.table("images", ["Call", "640 x 480", "12 MP"], rows, "performance.md")
+        report.table("images", ["Call", "640 x 480", "12 MP"], rows)
         rows = [
             [f"`{name}`, {small:,} and {large:,} {unit}", *cells(make, function, (small, large))]
             for name, (unit, small, large, make, function) in counted_jobs(Path(folder)).items()
         ]
-        report.table("counts", ["Call", "Small", "Large"], rows, "performance.md")
+        report.table("counts", ["Call", "Small", "Large"], rows)

@@ -95,4 +95,4 @@ def growth():
             if large.seconds < 3:  # the first touch of fresh memory is slow in a virtual machine
                 large = once(function, *arguments)
             rows.append(row(name.format(usual), small, large))
-    report.table("growth", ["Job", "Usual", "Ten times", "Ratio of times"], rows, "performance.md")
+    report.table("growth", ["Job", "Usual", "Ten times", "Ratio of times"], rows)

@@ -71,7 +71,7 @@ def notebooks(numbers=()):
         print(*rows[-1], sep=" | ", flush=True)
     rows.append(["all", duration(total), "", "", ""])
     header = ["Notebook", "Cold cache", "Peak memory", "Slider, median", "Slider, worst"]
-    report.table("notebooks", header, rows, "performance.md")
+    report.table("notebooks", header, rows)
 
 
 def first_calls():
@@ -88,4 +88,4 @@ def first_calls():
             first, *later = (float(subprocess.check_output(command, env=cold)) for _ in range(4))
             rows.append([name, duration(np.median(later)), duration(first)])
     header = ["First call, with its imports", "Once compiled", "The very first time"]
-    report.table("first-calls", header, rows, "performance.md")
+    report.table("first-calls", header, rows)

@@ -197,4 +197,4 @@ JOBS = equation_3, apply, match, eigenflows, one_programme, align, template_flow
 
 def races():
     header = ["Job", "Ours: time, cores, memory", "Peer", "Theirs", "Times faster", "Check"]
-    report.table("races", header, [r for job in JOBS for r in job()], "performance.md")
+    report.table("races", header, [r for job in JOBS for r in job()])

@@ -31,9 +31,6 @@ def copy_notebooks(folder: Path) -> list[Path]:
             _copy(original, copy)
         elif not is_current:
             outdated.append(copy)
-    for picture in locations.NOTEBOOKS.glob("images/*"):
-        if not (folder / "images" / picture.name).exists():
-            _copy(picture, folder / "images" / picture.name)
     return outdated
 
 

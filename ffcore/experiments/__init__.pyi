@@ -8,10 +8,10 @@ from . import ethz as ethz
 from . import ethz_scores as ethz_scores
 from . import ethz_tuning as ethz_tuning
 from . import intervals as intervals
+from . import motions as motions
 from . import oneshot as oneshot
 from . import pose as pose
 from . import rankings as rankings
 from . import real_light as real_light
 from . import real_shadows as real_shadows
 from . import spoken as spoken
-from . import motions as motions

@@ -14,7 +14,7 @@ from ffcore.shape.histograms import ORIENTATIONS, splat
 from ffcore.shape.model import SIZE, Model
 from ffcore.shape.warp import Warp
 
-# Chosen by cross-validation inside ETHZ's training images.
+# Tuned on ETHZ's training images; that search was not kept.
 _CELL = 4.0  # units; the lengths below are in these cells
 _OVERHANG = 3  # by which a template may stick out of the searched region
 _BLUR = 0.9  # the sigma that lets an edge be a little out of place

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-# Chosen by cross-validation inside ETHZ's training images.
+# Tuned on ETHZ's training images; that search was not kept.
 _SHARPNESS = 0.5  # of the kernel, once the training rows have a total variance of 1
 
 _LEAST_VARIANCE = 1e-4  # a block that hardly varies is not blown up

@@ -23,7 +23,7 @@ from ffcore.shape.model import Model
 from ffcore.shape.placements import affine_pose, rotation
 from ffcore.shape.warp import Warp
 
-# Chosen by cross-validation inside ETHZ's training images.
+# Tuned on ETHZ's training images; that search was not kept.
 _ASPECTS = 0.7, 1, 1.4  # the poses that are searched before any training
 _SHEARS = -0.2, 0, 0.2
 _OVERLAP = 0.15  # no two detections have a higher IoU

@@ -13,7 +13,7 @@ from ffcore.shape.histograms import splat
 from ffcore.shape.model import Model
 from ffcore.shape.warp import Warp
 
-# Chosen by cross-validation inside ETHZ's training images. A saved `Detector` depends on them.
+# Tuned on ETHZ's training images; that search was not kept. A saved `Detector` depends on them.
 SHARES = {  # of each block, in the distance between two candidates
     "rigid": 1.0,  # the contours in the candidate's box, before any flow
     "rigid fine": 0.3,  # the same in finer cells, in place of the next four if nothing is aligned

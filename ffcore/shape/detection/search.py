@@ -17,7 +17,7 @@ from ffcore.shape.placements import into_box
 from ffcore.shape.templates import Candidate, Templates
 from ffcore.shape.warp import Warp
 
-# Chosen by cross-validation inside ETHZ's training images.
+# Tuned on ETHZ's training images; that search was not kept.
 CANDIDATES = 30  # per photo, for one view; it grows as the root of the number of views
 _CANDIDATE_OVERLAP = 0.6  # no two have a higher IoU
 _GAP = 0.04  # ranking candidates needs no closer optimum

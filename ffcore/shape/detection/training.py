@@ -26,7 +26,7 @@ class _Strictness(NamedTuple):
     penalty: float  # the SVM's C
 
 
-# Chosen by cross-validation inside ETHZ's training images.
+# Tuned on ETHZ's training images; that search was not kept.
 _ROUNDS = 2  # of aligning to the boxes and clustering the warps
 _POSES = 5  # clusters
 _TILT = 15  # degrees either way, for two more poses

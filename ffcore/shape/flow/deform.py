@@ -14,7 +14,7 @@ from ffcore.shape.flow.solver import Solution, solve
 from ffcore.shape.model import Model
 from ffcore.shape.warp import Warp
 
-# Chosen by cross-validation inside ETHZ's training images.
+# Tuned on ETHZ's training images; that search was not kept.
 _BEND = 10.0  # how freely the warp follows a flow that is not affine
 _TRUST = 0.5  # the inverse variance of where a fully matched bin lands
 _UNMATCHED_SHARE = 0.05  # of that, for a bin that went to the outlier bin

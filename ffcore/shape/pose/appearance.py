@@ -7,7 +7,7 @@ from ffcore.shape.histograms import ORIENTATIONS, splat
 from ffcore.shape.pose.body import PARTS, TORSO
 from ffcore.shape.pose.window import BODY, WINDOW
 
-# Chosen by cross-validation inside PARSE's training photos. A saved `PoseModel` depends on them.
+# Tuned on PARSE's training photos; that search was not kept. A saved `PoseModel` depends on them.
 CELL = 4  # pixels
 # Sigmas are in pixels, and colours in Lab.
 _DENOISE = 0.8  # sigma

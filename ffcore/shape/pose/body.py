@@ -55,7 +55,7 @@ PARTS = (
 _BIN_PLACES = np.array([0.125, 0.375, 0.625, 0.875])  # on each side, as shares of the way along
 _FORESHORTENING = 100  # no part counts as more than this many times shorter than the body
 
-# Chosen by cross-validation inside PARSE's training photos.
+# Tuned on PARSE's training photos; that search was not kept.
 _NEAR_START = Settings(cell=2, reach=5, position=0.3, distance=0.1, mass=0.5)
 FAR_START = _NEAR_START._replace(cell=3, reach=14, distance=0.04)  # such as the mean pose
 _GAP = 0.02

@@ -19,7 +19,7 @@ from ffcore.shape.pose.body import JOINTS, PARTS
 from ffcore.shape.pose.tree import N_TURNS, Tree
 from ffcore.shape.pose.window import BODY, WINDOW
 
-# Chosen by cross-validation inside PARSE's training photos. Lengths are in cells.
+# Tuned on PARSE's training photos; that search was not kept. Lengths are in cells.
 _TEMPLATE = 7, 11  # across and along a limb; a saved `PoseModel` depends on it
 _BACKGROUND_VIEWS = 2  # of each window, each at a random angle
 _BACKGROUND_SIZE = 36, 36

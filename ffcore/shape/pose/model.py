@@ -17,7 +17,7 @@ from ffcore.shape.pose.limbs import Limbs
 from ffcore.shape.pose.window import BODY, WINDOW, Window, window_of
 from ffcore.shape.tracing import trace
 
-# Chosen by cross-validation inside PARSE's training photos.
+# Tuned on PARSE's training photos; that search was not kept.
 _FOLLOW = 0.5  # the start knows what limbs look like, and the flow only sees edges: meet halfway
 
 

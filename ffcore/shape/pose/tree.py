@@ -12,7 +12,7 @@ from ffcore.shape.pose.body import PARTS
 
 N_TURNS = 16  # the directions at which a part's fit is known
 
-# Chosen by cross-validation inside PARSE's training photos. Sigmas are in cells.
+# Tuned on PARSE's training photos; that search was not kept. Sigmas are in cells.
 _PLACE_SIGMA = 2.5  # blurs the training poses' joints into a prior,
 _PLACE_POWER = 0.5  # which is softened, since the offsets repeat much of it
 _OFFSET_SIGMA = 1.2  # likewise for the offset from a part's near end to its far end
