@@ -174,9 +174,9 @@ print(f"Alignment adds between {low:.2f} and {high:.2f} to the mean AP.")
 # %% [markdown]
 # Random splits reuse the images that the settings were chosen on, so they show the spread between
 # splits and are no fresh test. [Notebook 24](24_real_shapes.ipynb) has the ablation, with paired
-# intervals. Aligning at all is the large step, and the constraints add a few points to plain EMD.
-# Contour selection gains about a point over picking any points, and nothing that can be measured
-# over keeping every contour.
+# intervals. Aligning at all is the large step, and the constraints add about two points to plain
+# EMD, which is at the edge of what can be resolved. Contour selection gains about a point over
+# picking any points, and nothing that can be measured over keeping every contour.
 
 # %%
 for seed in range(random_splits):
