@@ -79,10 +79,12 @@ def _coarse(values: np.ndarray) -> np.ndarray:
 def _is_shadow(ink: np.ndarray, layers: np.ndarray) -> bool:
     """Whether much of the border of what seems to be ink is soft. Real ink ends sharply."""
     window = np.ones((_EDGE_WINDOW, _EDGE_WINDOW), np.uint8)
-    channel_steps = cv2.morphologyEx(_coarse(layers), cv2.MORPH_GRADIENT, window)
-    steps = np.atleast_3d(channel_steps).max(axis=2)
     coarse_ink = (_coarse(ink) > 0.5).view(np.uint8)
     areas = cv2.morphologyEx(coarse_ink, cv2.MORPH_OPEN, window)  # without the thin lines
+    if not areas.any():
+        return False
+    channel_steps = cv2.morphologyEx(_coarse(layers), cv2.MORPH_GRADIENT, window)
+    steps = np.atleast_3d(channel_steps).max(axis=2)
     border = cv2.morphologyEx(areas, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
     is_soft = steps[border] < _FAINTEST
     return bool(border.any() and is_soft.mean() > _SOFT_SHARE)
