@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from threading import Event
 from unittest import mock
 
 import numpy as np
@@ -60,7 +61,8 @@ def notebooks(numbers=()):
             (source := folder / job.source.name).write_text(text, "utf-8")
             start = time.perf_counter()
             with mock.patch.dict(os.environ, FFCORE_RESULTS=scratch):
-                outcome = runner.run(jobs.Job(source, {}, folder, folder), timeout=1800)
+                timed = [jobs.Job(source, {}, folder, folder)]
+                (outcome,) = runner.run_all(timed, timeout=1800, at_once=1, interrupt=Event())
             seconds = time.perf_counter() - start
             if outcome.status != "made":
                 sys.exit(f"{job.source.stem} {outcome.status}: {outcome.detail}")
